@@ -19,7 +19,7 @@ import numpy as np
 from enose_drivers.files import read_recording
 from enose_drivers.recording import Recording
 from enose_models.model import Model
-from enose_models.recipe import DEFAULT
+from enose_models.recipes import DEFAULT
 from enosed.datasets import load_dataset
 from enosed.training.examples import Example, make_example
 from enosed.training.rivals import no_worse

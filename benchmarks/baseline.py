@@ -17,7 +17,7 @@ from sklearn.svm import SVC
 from enose_drivers.files import read_recording
 from enose_drivers.reading import Floats
 from enose_models.fitting import export
-from enose_models.fitting.samples import spread
+from enose_models.fitting.data import spread
 from enosed.datasets import load_dataset
 
 PROGRAM = """
@@ -46,7 +46,7 @@ class Baseline:
     def seconds_per_numpy_vote(self) -> float:
         """The very same three classifiers, in enosed's arithmetic."""
         qda, svc, mlp = self.vote.estimators_
-        voters = export.gaussians(qda), export.linear_duels(svc), export.network(mlp)
+        voters = export.qda(qda), export.linear_svc(svc), export.mlp(mlp)
 
         def vote(row: Floats) -> int:
             return int(np.bincount([voter.predict(row)[0] for voter in voters]).argmax())

@@ -31,7 +31,7 @@ def command(
     as_json: bool,
 ) -> None:
     """Compare the methods of both papers, and the default recipe, on a dataset."""
-    from enose_models.cookbook import load_recipe
+    from enose_models.recipes import load_recipe
     from enosed.datasets import load_dataset
     from enosed.study.papers.comparison import Settings, compare
     from enosed.study.papers.tables import as_text

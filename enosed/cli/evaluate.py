@@ -29,7 +29,7 @@ def command(
 ) -> None:
     """Score one recipe through the live pipeline on held-out groups, beside controls."""
     from enose_drivers.atomic import replacing
-    from enose_models.cookbook import load_recipe
+    from enose_models.recipes import load_recipe
     from enosed.datasets import load_dataset
     from enosed.study.corpus import make_corpus, read_dataset
     from enosed.study.evaluation import evaluate

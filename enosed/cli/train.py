@@ -26,8 +26,8 @@ READING = 0.2
 def command(dataset: Path, out: Path, recipe: str, freshness_order: str, against: Path | None, as_json: bool) -> None:
     """Fit a model to a dataset, and print its score on held-out groups."""
     from enose_drivers.atomic import replacing
-    from enose_models.cookbook import load_recipe
     from enose_models.model import load_model
+    from enose_models.recipes import load_recipe
     from enosed.datasets import load_dataset
     from enosed.training.examples import read_examples
     from enosed.training.rivals import no_worse

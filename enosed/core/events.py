@@ -14,7 +14,7 @@ class Phase(StrEnum):
     RECOVERING = "recovering"
 
 
-class Names(NamedTuple):
+class LabelPath(NamedTuple):
     """One name per stage of the cascade."""
 
     category: str | None = None
@@ -53,13 +53,13 @@ class AirChange:
 class Verdict:
     source: str
     time: float
-    answer: Names
+    answer: LabelPath
     """What the nose stands behind."""
     ambiguous: bool
     unknown: bool
     confidence: float
     """The chance that the whole of `guess` is right."""
-    guess: Names
+    guess: LabelPath
     votes: Mapping[str, str]
     model: str
     runner_up: str | None
@@ -76,9 +76,9 @@ class Verdict:
 
     def withheld(self) -> "Verdict":
         if self.ambiguous or self.unknown:
-            return replace(self, answer=Names())
+            return replace(self, answer=LabelPath())
         return replace(
-            self, answer=Names(), ambiguous=True, reason="this air was declared clean, but smells of something"
+            self, answer=LabelPath(), ambiguous=True, reason="this air was declared clean, but smells of something"
         )
 
     def as_dict(self) -> dict[str, Any]:

@@ -1,12 +1,12 @@
 """One model at work on one stream: windows in, verdicts out."""
 
 from enose_drivers.reading import Layout
+from enose_models.decision import Opinion, Pool, judge
 from enose_models.features import RESPONSE, Batch, summarise
-from enose_models.judge import Opinion, Pool, judge
+from enose_models.input_spec import CONDITIONS
 from enose_models.model import Model
-from enose_models.needs import CONDITIONS
 from enose_models.taxonomy import AIR, LABEL, STAGES, spell
-from enosed.core.events import Names, Verdict
+from enosed.core.events import LabelPath, Verdict
 from enosed.core.levels import apart
 from enosed.core.phases import NEAR
 from enosed.core.sniffer import Sniffer
@@ -75,11 +75,11 @@ class Namer:
         return Verdict(
             source=self.source,
             time=time,
-            answer=Names(*(smell[each] if each < opinion.answered else None for each in STAGES)),
+            answer=LabelPath(*(smell[each] if each < opinion.answered else None for each in STAGES)),
             ambiguous=opinion.ambiguous,
             unknown=opinion.unknown,
             confidence=round(opinion.confidence, 3),
-            guess=Names(*smell),
+            guess=LabelPath(*smell),
             votes={
                 voter: smells[leaf][stage] or smells[leaf][1]
                 for voter, leaf in zip(self.model.brain.voters, tally.choices[stage], strict=True)

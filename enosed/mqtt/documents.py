@@ -9,7 +9,7 @@ from typing import Any
 
 from enose_drivers.reading import Layout
 from enosed import labels
-from enosed.core.events import Names, Verdict
+from enosed.core.events import LabelPath, Verdict
 from enosed.daemon.status import Notice, SensorStatus
 from enosed.mqtt.ledger import Form
 
@@ -32,7 +32,7 @@ def state(status: SensorStatus) -> Document:
     return {
         "phase": status.phase,
         "air_changed": status.air_changed,
-        **(_words(verdict) if verdict else Names()._asdict()),
+        **(_words(verdict) if verdict else LabelPath()._asdict()),
         "ambiguous": bool(verdict and verdict.ambiguous),
         "unknown": bool(verdict and verdict.unknown),
         "confidence": verdict and round(100 * verdict.confidence),
@@ -102,7 +102,7 @@ def _words(verdict: Verdict) -> dict[str, str | None]:
     withheld = NOT_RECOGNISED if verdict.unknown else UNCLEAR
     return {
         stage: _as_state(answer) if answer else withheld if guess or stage == "label" else None
-        for stage, answer, guess in zip(Names._fields, verdict.answer, verdict.guess, strict=True)
+        for stage, answer, guess in zip(LabelPath._fields, verdict.answer, verdict.guess, strict=True)
     }
 
 

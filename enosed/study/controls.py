@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from enose_models.features import Floats
-from enose_models.fitting.projections import Shrinkage, fit_projection
-from enose_models.fitting.samples import Lesson
+from enose_models.fitting.data import TrainingSet
+from enose_models.fitting.preprocess import Shrinkage, fit_projection
 from enose_models.fitting.voters import fit_voter
-from enose_models.recipe import Method
+from enose_models.recipes import Method
 from enose_models.taxonomy import AIR
 from enosed.study.corpus import Corpus, Item
 from enosed.study.outcomes import target_of
@@ -115,10 +115,10 @@ def _score(rows: Mapping[Item, Floats], items: Sequence[Item], split: Split, see
         if len(targets) < 2 or not test:
             continue
         classes = np.array([targets.index(target_of(item)) for item in train])
-        lesson = Lesson(np.array([rows[item] for item in train]), classes, np.ones(len(train)))
+        data = TrainingSet(np.array([rows[item] for item in train]), classes, np.ones(len(train)))
         for name, (steps, method) in tries.items():
-            project = fit_projection(steps, lesson, Shrinkage())
-            voter = fit_voter(method, lesson._replace(rows=project(lesson.rows)), Shrinkage())
+            project = fit_projection(steps, data, Shrinkage())
+            voter = fit_voter(method, data._replace(rows=project(data.rows)), Shrinkage())
             guesses = voter.predict(project(np.array([rows[item] for item in test])))
             cases[name] += [
                 Case(targets[guess] == target_of(item), target_of(item), item.group)

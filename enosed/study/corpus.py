@@ -11,11 +11,11 @@ import numpy as np
 
 from enose_drivers.files import read_recording
 from enose_drivers.recording import Recording
-from enose_models.cookbook import MULTI_STEP
 from enose_models.features import Floats
 from enose_models.fitting.folds import Progress
-from enose_models.needs import Needs
-from enosed.core.events import Names
+from enose_models.input_spec import InputSpec
+from enose_models.recipes import MULTI_STEP
+from enosed.core.events import LabelPath
 from enosed.core.levels import LARGEST_READING
 from enosed.datasets import Dataset
 from enosed.training.examples import Example, make_example
@@ -31,7 +31,7 @@ class Item:
     """The path as the manifest has it."""
     example: Example
     recording: Recording
-    smell: Names
+    smell: LabelPath
     columns: list[int]
     """Where the corpus's channels, then its weather columns, stand in the recording."""
     presented: bool
@@ -69,7 +69,7 @@ class Item:
 @dataclass(frozen=True, eq=False)
 class Corpus:
     items: list[Item]
-    needs: Needs
+    needs: InputSpec
     freshness_levels: tuple[str, ...]
     notes: list[str]
 
@@ -107,7 +107,7 @@ def make_corpus(dataset: Dataset, read: Sequence[Read], order: Sequence[str] = (
     for example in prepared.examples:
         entry, recording = example.entry, recordings[example]
         name = entry.path.relative_to(dataset.folder) if entry.path.is_relative_to(dataset.folder) else entry.path
-        smell = Names(category[entry.label], entry.label, entry.freshness)
+        smell = LabelPath(category[entry.label], entry.label, entry.freshness)
         columns = needs.locate(recording.layout.columns, needs.conditions)
         items.append(Item(str(name), example, recording, smell, columns, example.digest in presented))
     return Corpus(items, needs, prepared.freshness_levels, prepared.notes)

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from enose_models.fitting.data import spread
 from enose_models.fitting.folds import Progress, run_folds
-from enose_models.fitting.samples import spread
-from enose_models.recipe import Recipe
+from enose_models.recipes import Recipe
 from enose_models.taxonomy import AIR
 from enosed.study import controls, scores
 from enosed.study.corpus import Corpus, Item, versions

@@ -10,9 +10,9 @@ from threadpoolctl import threadpool_limits
 from enose_drivers.recording import Recording
 from enose_models.errors import ModelError
 from enose_models.model import Model
-from enose_models.recipe import Recipe
+from enose_models.recipes import Recipe
 from enose_models.taxonomy import AIR
-from enosed.core.events import Names, Verdict
+from enosed.core.events import LabelPath, Verdict
 from enosed.study.corpus import Item
 from enosed.study.shares import Case
 from enosed.training.examples import Example
@@ -70,7 +70,7 @@ class Outcome:
     def truth(self) -> Target:
         return target_of(self.item)
 
-    def target(self, names: Names) -> Target | None:
+    def target(self, names: LabelPath) -> Target | None:
         if names.label is None:
             return None
         if names.label not in self.graded or (names.label, None) == self.truth:
@@ -90,8 +90,8 @@ class Outcome:
         return [spell for spell in self.replayed.spells() if self.guess and self.target(spell[0].guess) == self.guess]
 
     @property
-    def guessed_names(self) -> Names:
-        return self._for_guess[0][0].guess if self._for_guess else Names()
+    def guessed_names(self) -> LabelPath:
+        return self._for_guess[0][0].guess if self._for_guess else LabelPath()
 
     @property
     def confidence(self) -> float | None:

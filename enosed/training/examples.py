@@ -10,7 +10,7 @@ from enose_drivers.files import read_recording
 from enose_drivers.reading import Layout
 from enose_drivers.recording import Recording
 from enose_models.fitting.folds import Progress
-from enose_models.taxonomy import Smell
+from enose_models.taxonomy import ClassPath
 from enosed.core.levels import LARGEST_READING
 from enosed.datasets import Entry
 from enosed.training.exposures import Sniffed, sniff
@@ -25,7 +25,7 @@ class Example:
     sniffed: Sniffed
 
     @property
-    def smell(self) -> Smell:
+    def smell(self) -> ClassPath:
         return (self.entry.category, self.entry.label, self.entry.freshness)
 
     @property

@@ -91,7 +91,7 @@ def _lead_in(sniffer: Sniffer, time: float, reading: Floats) -> tuple[Sniff, Flo
 
 
 def _split(sniffed: Sniffed, phases: list[Phase | None], episode: _Episode) -> bool:
-    """Part smell from air around this onset, if it leads from a flat plateau to a lasting, clear exposure."""
+    """Serializable smell from air around this onset, if it leads from a flat plateau to a lasting, clear exposure."""
     trip, before, after = episode.trip, sniffed.everything[: episode.first], sniffed.everything[episode.first :]
     if not after:
         return False

@@ -8,7 +8,7 @@ from statistics import mean, pvariance
 from enose_drivers.files import read_recording
 from enose_models.errors import ModelError
 from enose_models.model import Model
-from enose_models.taxonomy import Smell
+from enose_models.taxonomy import ClassPath
 from enosed.training.examples import Example
 from enosed.training.standing import replay
 
@@ -24,7 +24,7 @@ def no_worse(new: Model, old: Model, examples: Sequence[Example]) -> bool:
     """
     ours, theirs = _results(new), _results(old)
     seen = set(old.facts["trained_on"]["digests"])
-    gains: dict[Smell, list[int]] = defaultdict(list)
+    gains: dict[ClassPath, list[int]] = defaultdict(list)
     for example in examples:
         if example.digest in ours and (example.digest in theirs or example.digest not in seen):
             before = theirs[example.digest] if example.digest in seen else _guesses_right(old, example)

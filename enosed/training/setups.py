@@ -7,8 +7,8 @@ import numpy as np
 
 from enose_drivers.reading import is_weather
 from enose_models.features import NEED_WEATHER
-from enose_models.needs import CONDITIONS, WEATHER_MARGINS, Needs
-from enose_models.recipe import Recipe
+from enose_models.input_spec import CONDITIONS, WEATHER_MARGINS, InputSpec
+from enose_models.recipes import Recipe
 from enosed.errors import BadInput
 from enosed.training.examples import Example
 
@@ -46,7 +46,7 @@ def _keep_labels(before: Sequence[Example], after: Sequence[Example], trouble: s
             raise BadInput(f"{example.entry.path}: the label {example.entry.label!r} {trouble}.")
 
 
-def shared_needs(examples: Sequence[Example], recipe: Recipe, notes: list[str]) -> Needs:
+def shared_needs(examples: Sequence[Example], recipe: Recipe, notes: list[str]) -> InputSpec:
     first = examples[0]
     counts = Counter(name.casefold() for example in examples for name in example.layout.columns)
     shared = [name for name in first.layout.columns if counts[name.casefold()] == len(examples)]
@@ -65,7 +65,7 @@ def shared_needs(examples: Sequence[Example], recipe: Recipe, notes: list[str]) 
     views = (*recipe.views, *(stage.view for stage in recipe.stages.values() if stage.view))
     reads_weather = any(not NEED_WEATHER.isdisjoint(view.split("+")) for view in views)
     cadences = [example.sniffed.cadence for example in examples if example.sniffed.cadence]
-    return Needs(
+    return InputSpec(
         channels=_wanted(channels, recipe),
         weather=tuple(per_step or weather) if reads_weather else (),
         conditions={key: next(filter(None, (getattr(e.layout, key) for e in examples)), None) for key in CONDITIONS},

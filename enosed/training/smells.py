@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from enose_models.taxonomy import AIR, Smell, Taxonomy
+from enose_models.taxonomy import AIR, ClassPath, Taxonomy
 from enosed.datasets import Entry
 from enosed.errors import BadInput
 from enosed.labels import key
@@ -41,7 +41,7 @@ def categories(entries: Sequence[Entry]) -> dict[str, str | None]:
 
 def make_taxonomy(entries: Sequence[Entry], levels: tuple[str, ...], with_air: bool) -> Taxonomy:
     category = categories(entries)
-    smells: set[Smell] = {(category[entry.label], entry.label, entry.freshness) for entry in entries}
+    smells: set[ClassPath] = {(category[entry.label], entry.label, entry.freshness) for entry in entries}
     if with_air:
         smells.add((category.get(AIR), AIR, None))
     rank = {level: index for index, level in enumerate((None, *levels))}

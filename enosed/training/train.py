@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from enose_models.features import RESPONSE, Batch
+from enose_models.fitting.data import Samples, Take, spread
 from enose_models.fitting.fit import fit_model
 from enose_models.fitting.folds import Progress
-from enose_models.fitting.samples import Samples, Take, spread
+from enose_models.input_spec import InputSpec
 from enose_models.model import Model
-from enose_models.needs import Needs
-from enose_models.recipe import Recipe
+from enose_models.recipes import Recipe
 from enose_models.taxonomy import AIR, Taxonomy
 from enosed.errors import BadInput
 from enosed.training.examples import Example
@@ -29,7 +29,7 @@ MOST_SMELLS = 256
 
 class Prepared(NamedTuple):
     samples: Samples
-    needs: Needs
+    needs: InputSpec
     freshness_levels: tuple[str, ...]
     examples: list[Example]
     """Those that were not left out."""
@@ -93,7 +93,7 @@ def _parts(examples: Sequence[Example]) -> Iterator[tuple[Example, bool, list[Sn
             yield example, False, example.sniffed.everything
 
 
-def _samples(parts: list[tuple[Example, bool, list[Sniff]]], taxonomy: Taxonomy, needs: Needs) -> Samples:
+def _samples(parts: list[tuple[Example, bool, list[Sniff]]], taxonomy: Taxonomy, needs: InputSpec) -> Samples:
     leaf_of = {smell[1:]: leaf for leaf, smell in enumerate(taxonomy.smells)}
     takes: list[Take] = []
     summaries, readings, places = [], [], []

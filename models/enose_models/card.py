@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from enose_models.needs import CONDITIONS
+from enose_models.input_spec import CONDITIONS
 
 
 def summary(card: Mapping[str, Any]) -> str:

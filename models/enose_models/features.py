@@ -118,7 +118,7 @@ def has_onset(batch: Batch) -> NDArray[np.bool_]:
     return ~np.isnan(batch.summaries[:, RESPONSE, 0])
 
 
-def look(view: str, batch: Batch) -> Floats:
+def extract(view: str, batch: Batch) -> Floats:
     """The batch's features in one view, one row a window."""
     if "+" not in view:
         return FEATURES[view](batch)

@@ -8,25 +8,25 @@ from typing import Any
 
 import numpy as np
 
-from enose_models import archive, card, learners  # noqa: F401 (a file may hold the parts in `learners`)
-from enose_models.brain import Brain
+from enose_models import card, serialization
+from enose_models.decision import Caution, Pool, judge
+from enose_models.ensemble import Ensemble
 from enose_models.errors import ModelError
 from enose_models.features import Batch
-from enose_models.judge import Caution, Pool, judge
-from enose_models.needs import CONDITIONS, Needs
-from enose_models.parts import Part
+from enose_models.input_spec import CONDITIONS, InputSpec
+from enose_models.serialization import Serializable
 from enose_models.taxonomy import CATEGORY, LABEL, Taxonomy
 
 
 @dataclass(frozen=True, eq=False)
-class Model(Part):
+class Model(Serializable, tag="Model"):
     id: str
     """The day of training, and four digits of a hash of all the rest."""
-    needs: Needs
+    needs: InputSpec
     taxonomy: Taxonomy
     freshness_levels: tuple[str, ...]
     """From the freshest to the most spoiled."""
-    brain: Brain
+    brain: Ensemble
     cautions: tuple[Caution, Caution]
     """For windows without an onset, and with one."""
     facts: Mapping[str, Any]
@@ -46,7 +46,7 @@ class Model(Part):
         needs = self.needs
         return {
             "id": self.id,
-            "format": archive.FORMAT,
+            "format": serialization.FORMAT,
             "needs": {
                 "channels": [*needs.channels, *needs.weather],
                 **needs.conditions,
@@ -66,7 +66,7 @@ class Model(Part):
         return card.describe(self.card)
 
     def to_bytes(self) -> bytes:
-        return archive.to_bytes(self)
+        return serialization.to_bytes(self)
 
     def _names(self, stage: int) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for smell in self.taxonomy.smells if (name := smell[stage])))
@@ -75,13 +75,13 @@ class Model(Part):
 def load_model(path: Path) -> Model:
     """Open a model and try it out, so that one which loads also runs."""
     try:
-        model = archive.read(Path(path))
+        model = serialization.read(Path(path))
         if not isinstance(model, Model) or not re.fullmatch(r"\d{4}-\d\d-\d\d-[0-9a-f]{4}", model.id):
             raise ValueError("it holds something else")
         _try_out(model)
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise ModelError(f"{path}: {error.strerror}. Give a file that `enosed train` wrote") from error
-    except (*archive.DAMAGE, OSError, MemoryError, ArithmeticError) as error:
+    except (*serialization.DAMAGE, OSError, MemoryError, ArithmeticError) as error:
         raise ModelError(f"{path} is damaged or is not a model ({error}). Copy it again, or train anew") from error
     return model
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from enose_models.features import Floats, Ints
-from enose_models.parts import Part
+from enose_models.serialization import Serializable
 
 AIR = "air"
 STAGES = CATEGORY, LABEL, FRESHNESS = range(3)
@@ -16,11 +16,11 @@ STAGE_NAMES = ("category", "label", "freshness")
 INCUMBENT = 1.15
 """A standing guess keeps its place until another has this many times its share, so that a near tie does not flicker."""
 
-Smell = tuple[str | None, str, str | None]
+ClassPath = tuple[str | None, str, str | None]
 """Category, label and freshness."""
 
 
-def spell(smell: Smell) -> str:
+def spell(smell: ClassPath) -> str:
     _, label, freshness = smell
     return f"{label} ({freshness})" if freshness else label
 
@@ -38,8 +38,8 @@ class Tally(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Taxonomy(Part):
-    smells: tuple[Smell, ...]
+class Taxonomy(Serializable, tag="Taxonomy"):
+    smells: tuple[ClassPath, ...]
     """The leaves, with each label's freshness levels together and in order."""
 
     def key(self, leaf: int, stage: int) -> Hashable:

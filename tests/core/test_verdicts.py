@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from enose_drivers.reading import Layout, Reading
 from enose_models.errors import ModelError
-from enosed.core.events import Names, Phase, Verdict
+from enosed.core.events import LabelPath, Phase, Verdict
 from support.streams import SMELLS, Run, example, examples, exposure, in_place, presented, stream, trained
 
 LEVELS = ("fresh", "ripe", "rotten")
@@ -56,7 +56,7 @@ def test_a_stream_that_starts_inside_the_smell_is_named_too(model):
 def test_a_stranger_is_unknown_but_still_has_a_guess(model):
     verdict = Run(presented("paint", 999), model).verdicts[-1]
     assert verdict.unknown and not verdict.ambiguous
-    assert verdict.answer == Names() and verdict.guess.label in model.labels and verdict.confidence < 0.5
+    assert verdict.answer == LabelPath() and verdict.guess.label in model.labels and verdict.confidence < 0.5
 
 
 def test_other_weather_or_another_rate_is_unknown(model):
@@ -76,7 +76,7 @@ def test_channels_are_matched_by_name_in_any_order_or_case(model):
 def test_doubt_about_the_label_keeps_the_category(pantry):
     for seed in range(900, 905):
         verdict = Run(in_place("lemon", seed, day=0.015), pantry).verdicts[-1]
-        assert verdict.ambiguous and verdict.answer == Names("fruit")
+        assert verdict.ambiguous and verdict.answer == LabelPath("fruit")
         assert {verdict.guess.label, verdict.runner_up} == {"apple", "pear"}
 
 

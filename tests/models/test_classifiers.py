@@ -8,9 +8,9 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
 from enose_models.fitting import export, voters
-from enose_models.fitting.projections import Shrinkage
-from enose_models.fitting.samples import Lesson
-from enose_models.recipe import DEFAULT
+from enose_models.fitting.data import TrainingSet
+from enose_models.fitting.preprocess import Shrinkage
+from enose_models.recipes import DEFAULT
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 ASKED = np.random.default_rng(1).normal(0, 2, (200, 5))
@@ -19,7 +19,7 @@ ASKED = np.random.default_rng(1).normal(0, 2, (200, 5))
 def lesson(classes, each=40, apart=1.0):
     random = np.random.default_rng(classes)
     labels = np.arange(classes).repeat(each)
-    return Lesson(
+    return TrainingSet(
         apart * random.normal(size=(classes, 5))[labels] + random.normal(size=(len(labels), 5)),
         labels,
         np.ones(len(labels)),
@@ -29,13 +29,13 @@ def lesson(classes, each=40, apart=1.0):
 @pytest.mark.parametrize("classes", [2, 3, 7])
 def test_qda(classes):
     qda = QuadraticDiscriminantAnalysis().fit(*lesson(classes)[:2])
-    assert export.gaussians(qda).probabilities(ASKED) == pytest.approx(qda.predict_proba(ASKED))
+    assert export.qda(qda).probabilities(ASKED) == pytest.approx(qda.predict_proba(ASKED))
 
 
 @pytest.mark.parametrize("classes", [2, 3, 7])
 def test_svc(classes):
     svc = SVC(kernel="linear").fit(*lesson(classes)[:2])
-    duels = export.linear_duels(svc)
+    duels = export.linear_svc(svc)
     assert duels.predict(ASKED).tolist() == svc.predict(ASKED).tolist()
     assert np.mean(duels.probabilities(ASKED).argmax(axis=1) == svc.predict(ASKED)) > 0.9
 
@@ -43,7 +43,7 @@ def test_svc(classes):
 @pytest.mark.parametrize("classes", [2, 3, 7])
 def test_mlp(classes):
     mlp = MLPClassifier((9, 6), max_iter=30, random_state=0).fit(*lesson(classes)[:2])
-    assert export.network(mlp).probabilities(ASKED) == pytest.approx(mlp.predict_proba(ASKED))
+    assert export.mlp(mlp).probabilities(ASKED) == pytest.approx(mlp.predict_proba(ASKED))
 
 
 def test_the_landmarks_kernel(monkeypatch):
@@ -60,7 +60,8 @@ def test_constant_and_twin_channels_and_a_class_of_one_row_are_survived(method):
     rows, classes = np.column_stack([rows, np.ones(120), rows[:, 0]])[:81], classes[:81]
     weights = 27 / np.bincount(classes)[classes]
     assert (
-        voters.fit_voter(method, Lesson(rows, classes, weights), Shrinkage()).predict(rows).tolist() == classes.tolist()
+        voters.fit_voter(method, TrainingSet(rows, classes, weights), Shrinkage()).predict(rows).tolist()
+        == classes.tolist()
     )
 
 

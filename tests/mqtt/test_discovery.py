@@ -10,7 +10,7 @@ import pytest
 
 from enose_drivers.errors import BadFile
 from enose_drivers.reading import Layout
-from enosed.core.events import Names
+from enosed.core.events import LabelPath
 from enosed.mqtt.ledger import Ledger
 from support.stage import FRIDGE, NODE, Stage, hear, until
 
@@ -101,13 +101,13 @@ async def test_no_users_text_reaches_a_topic_or_a_template(broker, heard, stage)
     ("fields", "shown", "alert"),
     [
         ({}, [None, "milk", None], "recognised"),
-        ({"answer": Names(), "unknown": True}, [None, "not recognised", None], "unknown"),
+        ({"answer": LabelPath(), "unknown": True}, [None, "not recognised", None], "unknown"),
         (
-            {"answer": Names("dairy"), "guess": Names("dairy", "milk", "sour"), "ambiguous": True},
+            {"answer": LabelPath("dairy"), "guess": LabelPath("dairy", "milk", "sour"), "ambiguous": True},
             ["dairy", "unclear", "unclear"],
             "ambiguous",
         ),
-        ({"answer": Names(None, "milk", "None")}, [None, "milk", '"None"'], "recognised"),
+        ({"answer": LabelPath(None, "milk", "None")}, [None, "milk", '"None"'], "recognised"),
     ],
 )
 async def test_the_state_has_a_word_for_each_taught_stage_until_the_smell_goes(
@@ -120,9 +120,9 @@ async def test_the_state_has_a_word_for_each_taught_stage_until_the_smell_goes(
         await hear(heard, f"{FRIDGE}/smell", event_type=alert)
         stage.phase("recovering")
         lapsed = await hear(heard, f"{FRIDGE}/state", phase="recovering")
-    assert [state[name] for name in Names._fields] == shown and state["details"]["votes"] == {"qda": "milk"}
+    assert [state[name] for name in LabelPath._fields] == shown and state["details"]["votes"] == {"qda": "milk"}
     assert lapsed.keys() == state.keys() and lapsed["details"].keys() == state["details"].keys()
-    assert not any(lapsed[key] for key in (*Names._fields, "confidence", "ambiguous", "unknown"))
+    assert not any(lapsed[key] for key in (*LabelPath._fields, "confidence", "ambiguous", "unknown"))
 
 
 async def test_a_steady_nose_repeats_itself_and_changes_nothing(broker, heard, stage, quick_ticks):

@@ -8,8 +8,7 @@ from joblib.parallel import ThreadingBackend
 from sklearn.metrics import accuracy_score, cohen_kappa_score, f1_score
 from sklearn.neighbors import KNeighborsClassifier
 
-from enose_models.cookbook import RECIPES
-from enose_models.recipe import Method, Recipe
+from enose_models.recipes import RECIPES, Method, Recipe
 from enosed.datasets import load_dataset
 from enosed.errors import BadInput
 from enosed.study.papers import contenders, first, networks, tables

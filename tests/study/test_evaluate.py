@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 from bs4 import BeautifulSoup
 
-from enose_models.cookbook import RECIPES
+from enose_models.recipes import RECIPES
 from enosed.study.evaluation import evaluate
 from enosed.study.report.page import render
 from enosed.study.splits import make_split

@@ -14,16 +14,15 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticD
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 
-from enose_models import archive
+from enose_models import serialization
 from enose_models.distances import ANY_SIGN, DISTANCES, NOT_NEGATIVE
 from enose_models.errors import ModelError
 from enose_models.fitting.classics import CLASSIC_FITTERS, CLASSICS
+from enose_models.fitting.data import TrainingSet
 from enose_models.fitting.picking import pick_voter
-from enose_models.fitting.projections import Shrinkage, fit_projection
-from enose_models.fitting.reductions import REDUCTIONS
-from enose_models.fitting.samples import Lesson
+from enose_models.fitting.preprocess import STEPS, Shrinkage, fit_projection
 from enose_models.fitting.voters import fit_voter
-from enose_models.recipe import DEFAULT, Method
+from enose_models.recipes import DEFAULT, Method
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -32,7 +31,7 @@ ASKED = np.random.default_rng(0).normal(0, 6, (300, 5))
 
 
 def lesson_of(rows, classes):
-    return Lesson(np.asarray(rows, dtype=float), np.asarray(classes), np.ones(len(classes)))
+    return TrainingSet(np.asarray(rows, dtype=float), np.asarray(classes), np.ones(len(classes)))
 
 
 def blobs(classes):
@@ -48,8 +47,8 @@ def fit(kind, lesson, **settings):
 def test_a_saved_classifier_predicts_as_scikit_learn_does(kind, classes, tmp_path):
     lesson = blobs(classes)
     theirs = CLASSICS[kind].make(**SMALL.get(kind, {})).fit(lesson.rows, lesson.classes)
-    (tmp_path / "part").write_bytes(archive.to_bytes(fit(kind, lesson)))
-    ours = archive.read(tmp_path / "part")
+    (tmp_path / "part").write_bytes(serialization.to_bytes(fit(kind, lesson)))
+    ours = serialization.read(tmp_path / "part")
     assert len(set(theirs.predict(ASKED))) > 1
     assert ours.predict(ASKED).tolist() == theirs.predict(ASKED).tolist()
     if kind in ("qda", "mlp", "forest", "logistic"):
@@ -129,7 +128,7 @@ DEGENERATE = {
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("lesson", DEGENERATE.values(), ids=DEGENERATE)
 def test_every_step_and_classifier_survives_degenerate_data(lesson):
-    for step in REDUCTIONS:
+    for step in STEPS:
         projected = fit_projection((step,), lesson, Shrinkage())(lesson.rows)
         assert projected.size and np.isfinite(projected).all(), step
     lesson = lesson._replace(rows=fit_projection(("standardise", "pca", "lda"), lesson, Shrinkage())(lesson.rows))
@@ -137,7 +136,7 @@ def test_every_step_and_classifier_survives_degenerate_data(lesson):
         voter = fit(kind, lesson)
         shares = voter.probabilities(np.vstack((lesson.rows, np.full_like(lesson.rows, 1e17))))
         assert shares.sum(axis=1) == pytest.approx(1) and shares.shape[1] == lesson.classes.max() + 1, kind
-        assert archive.to_bytes(voter)
+        assert serialization.to_bytes(voter)
 
 
 @pytest.mark.parametrize(

@@ -8,12 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from enose_models.cookbook import RECIPES, load_recipe
 from enose_models.errors import ModelError
-from enose_models.features import Batch, look
-from enose_models.learners import Neighbours
+from enose_models.estimators import Neighbours
+from enose_models.features import Batch, extract
 from enose_models.model import load_model
-from enose_models.recipe import Method
+from enose_models.recipes import RECIPES, Method, load_recipe
 from enosed.errors import BadInput
 from enosed.study.outcomes import Run
 from support.command import enosed
@@ -60,7 +59,7 @@ def test_the_multi_step_recipe_has_the_papers_stages(corpus):
     }
     (network,) = model.brain.root.branches[-1].panels[0].voters
     assert [layer.matrix.shape for layer in network.layers] == [(5, 16), (16, 16), (16, 2)]
-    row = look("normalised_predictors", Batch(np.zeros((1, 5, 2)), np.array([[1.0, 2.0, 6.0]])))
+    row = extract("normalised_predictors", Batch(np.zeros((1, 5, 2)), np.array([[1.0, 2.0, 6.0]])))
     assert row[0] == pytest.approx([-2 / 5, -1 / 5, 3 / 5])
 
 

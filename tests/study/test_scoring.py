@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from enosed.core.events import Names, Verdict
+from enosed.core.events import LabelPath, Verdict
 from enosed.errors import BadInput
 from enosed.study import controls, scores
 from enosed.study.outcomes import Outcome, graded_labels
@@ -16,8 +16,8 @@ from enosed.study.splits import make_split
 from enosed.training.standing import Replayed
 from support.pantry import make_pantry, write_manifest
 
-APPLE, PEAR, AIR = Names("fruit", "apple"), Names("fruit", "pear"), Names(None, "air")
-ROTTEN = Names("meat", "beef", "rotten")
+APPLE, PEAR, AIR = LabelPath("fruit", "apple"), LabelPath("fruit", "pear"), LabelPath(None, "air")
+ROTTEN = LabelPath("meat", "beef", "rotten")
 
 
 def said(time, guess, answer=None, confidence=0.9):
@@ -53,15 +53,15 @@ def test_air_around_a_smell_is_no_passing_error_but_air_throughout_is_wrong(outc
 
 
 def test_a_label_with_levels_is_not_named_without_one(outcome):
-    assert outcome(ROTTEN, said(100, ROTTEN, Names("meat", "beef"))).answer is None
-    assert outcome(ROTTEN, said(100, Names("meat", "beef", "fresh"))).wrong
+    assert outcome(ROTTEN, said(100, ROTTEN, LabelPath("meat", "beef"))).answer is None
+    assert outcome(ROTTEN, said(100, LabelPath("meat", "beef", "fresh"))).wrong
 
 
 def test_scores_confusions_and_calibration_count_the_recordings(outcome):
     outcomes = [
         outcome(APPLE, said(100, APPLE, confidence=1.0)),
         outcome(APPLE, said(100, PEAR, confidence=1.0)),
-        outcome(APPLE, said(100, APPLE, Names(), confidence=0.4)),
+        outcome(APPLE, said(100, APPLE, LabelPath(), confidence=0.4)),
         outcome(PEAR),
     ]
     values = {name: part and part["value"] for name, part in scores.scores(outcomes, []).items()}

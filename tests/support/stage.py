@@ -8,7 +8,7 @@ import numpy as np
 
 from enose_drivers.clock import Clock
 from enose_drivers.reading import Layout, Reading
-from enosed.core.events import Names, Phase, PhaseChange, Verdict
+from enosed.core.events import LabelPath, Phase, PhaseChange, Verdict
 from enosed.daemon.audience import Audience
 from enosed.daemon.status import SensorStatus
 from enosed.mqtt.link import Link
@@ -75,7 +75,7 @@ class Stage:
         return event.as_dict()
 
     def verdict(self, label, sensor="fridge", **fields):
-        names = Names(label=label)
+        names = LabelPath(label=label)
         event = Verdict(
             sensor, self._time, names, False, False, 0.9, names, {"qda": label}, "m1", None, True, True, None
         )

@@ -6,7 +6,7 @@ import numpy as np
 
 from enose_drivers.reading import Layout
 from enose_drivers.recording import Recording
-from enose_models.recipe import DEFAULT
+from enose_models.recipes import DEFAULT
 from enosed.core.events import AirChange, PhaseChange, Verdict
 from enosed.core.pipeline import Pipeline
 from enosed.datasets import Entry

@@ -13,10 +13,10 @@ from threadpoolctl import threadpool_limits
 from enose_models.errors import ModelError
 from enose_models.features import Floats, Ints
 from enose_models.fitting.classics import CLASSICS, fit_estimator, neighbours
+from enose_models.fitting.data import TrainingSet
 from enose_models.fitting.folds import Progress, run_folds
-from enose_models.fitting.projections import Shrinkage, fit_projection
-from enose_models.fitting.samples import Lesson
-from enose_models.recipe import Method
+from enose_models.fitting.preprocess import Shrinkage, fit_projection
+from enose_models.recipes import Method
 from enosed.errors import BadInput
 from enosed.study.papers.readings import NO_GUESS, Readings
 
@@ -48,7 +48,7 @@ class Nearest:
     distance: str
 
     def fit(self, rows: Floats, classes: Ints) -> "Nearest":
-        self.predict = neighbours(Lesson(rows, classes, np.ones(len(rows))), distance=self.distance).predict
+        self.predict = neighbours(TrainingSet(rows, classes, np.ones(len(rows))), distance=self.distance).predict
         return self
 
 
@@ -64,7 +64,7 @@ def attempt(contender: Contender, rows: Floats, truth: Ints, train: Ints, test: 
     present, classes = np.unique(truth[train], return_inverse=True)
     if len(present) < 2:
         return Attempt(np.full(len(test), present[0] if len(present) else NO_GUESS))
-    project = fit_projection(contender.steps, Lesson(rows[train], classes, np.ones(len(train))), Shrinkage())
+    project = fit_projection(contender.steps, TrainingSet(rows[train], classes, np.ones(len(train))), Shrinkage())
     known, asked = project(rows[train]), project(rows[test])
     started = thread_time()
     fit_estimator(estimator, known, classes)

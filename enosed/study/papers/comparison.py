@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from enose_models.cookbook import READINGS
 from enose_models.fitting.folds import Progress
-from enose_models.recipe import DEFAULT, Recipe
+from enose_models.recipes import DEFAULT, READINGS, Recipe
 from enosed.datasets import Dataset
 from enosed.errors import BadInput
 from enosed.study.corpus import Corpus, make_corpus, read_dataset, versions

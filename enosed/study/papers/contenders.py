@@ -16,7 +16,7 @@ from sklearn.naive_bayes import BernoulliNB, GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 from sklearn.tree import DecisionTreeClassifier
 
-from enose_models import cookbook
+from enose_models import recipes
 from enose_models.distances import DISTANCES
 from enose_models.errors import ModelError
 from enose_models.features import Floats, Ints
@@ -30,9 +30,9 @@ VOTERS = ("QDA", "SVC linear, C 0.025", "MLP 63")
 
 def printed(seed: int) -> Iterator[Contender]:
     yield Contender(REFERENCE, partial(KNeighborsClassifier, 1, algorithm="brute"), ())
-    yield from map(_nearest, cookbook.PRINTED_DISTANCES[1:])
+    yield from map(_nearest, recipes.PRINTED_DISTANCES[1:])
     qda, svc, mlp = VOTERS
-    for name, method in ((qda, cookbook.QDA), (svc, cookbook.SVC), ("MLP 58", cookbook.MLP58), (mlp, cookbook.MLP63)):
+    for name, method in ((qda, recipes.QDA), (svc, recipes.SVC), ("MLP 58", recipes.MLP58), (mlp, recipes.MLP63)):
         yield Contender(name, maker(method, seed))
 
 

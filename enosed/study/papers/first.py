@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from enose_models.cookbook import INPUTS
+from enose_models.recipes import INPUTS
 from enosed.study.papers.attempts import Attempt, Contender, Docket, Failed, Results, attempt, gathered
 from enosed.study.papers.contenders import REFERENCE, VOTERS
 from enosed.study.papers.live import Live

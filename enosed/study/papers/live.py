@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from enose_models.features import Ints
-from enose_models.recipe import Recipe
+from enose_models.recipes import Recipe
 from enosed.study import scores
 from enosed.study.outcomes import Outcome, Run, graded_labels
 from enosed.study.papers.attempts import Attempt, Docket, Failed, Results, gathered

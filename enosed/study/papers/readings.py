@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import cohen_kappa_score, f1_score
 
-from enose_models.features import Batch, Floats, Ints, look
+from enose_models.features import Batch, Floats, Ints, extract
 from enose_models.fitting.folds import Fold
 from enosed.study.corpus import Corpus
 from enosed.study.outcomes import Target, target_of
@@ -58,7 +58,7 @@ class Readings:
         return np.sort(np.concatenate([fold.test for fold in self.folds]))
 
     def view(self, name: str) -> Floats:
-        return look(name, Batch(np.empty((len(self.values), 0, self.corpus.gas)), self.values))
+        return extract(name, Batch(np.empty((len(self.values), 0, self.corpus.gas)), self.values))
 
     def numbered(self, keys: Sequence[Hashable]) -> Ints:
         """From one key an item to one number a reading."""

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from enose_models.cookbook import CANDIDATES, FRESHNESS_NETWORK, MULTI_STEP
 from enose_models.features import Floats, Ints
+from enose_models.fitting.data import TrainingSet
 from enose_models.fitting.picking import pick_voter
-from enose_models.fitting.projections import Shrinkage
-from enose_models.fitting.samples import Lesson
+from enose_models.fitting.preprocess import Shrinkage
+from enose_models.recipes import CANDIDATES, FRESHNESS_NETWORK, MULTI_STEP
 from enosed.study.papers.attempts import Attempt, Contender, Docket, Failed, Results, attempt, gathered, maker
 from enosed.study.papers.live import Live
 from enosed.study.papers.networks import TorchNetwork, grid_of
@@ -185,5 +185,5 @@ def _contenders(readings: Readings, seed: int) -> Iterator[Contender]:
 
 
 def _pick(rows: Floats, truth: Ints, groups: Ints, train: Ints) -> str:
-    lesson = Lesson(rows[train], truth[train], np.ones(len(train)))
-    return TITLES[pick_voter(MULTI_STEP, lesson, groups[train], Shrinkage()).name]
+    data = TrainingSet(rows[train], truth[train], np.ones(len(train)))
+    return TITLES[pick_voter(MULTI_STEP, data, groups[train], Shrinkage()).name]

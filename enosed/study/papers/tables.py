@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from enose_drivers.files.text import printable
-from enose_models.cookbook import INPUTS
+from enose_models.recipes import INPUTS
 from enosed.study.shares import interval, percent
 from enosed.study.summary import Figures, paragraph, protocol
 

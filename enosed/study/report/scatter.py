@@ -6,8 +6,8 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from enose_models.features import Floats
-from enose_models.fitting.reductions import lda, pca, standardise
-from enose_models.fitting.samples import Lesson
+from enose_models.fitting.data import TrainingSet
+from enose_models.fitting.preprocess import lda, pca, standardise
 from enosed.study.corpus import Corpus, Item
 from enosed.study.outcomes import spell, target_of
 from enosed.study.report.charts import axis_titles
@@ -23,17 +23,17 @@ def scatters(corpus: Corpus) -> list[Element]:
     items = corpus.items
     names = [spell(target_of(item)) or "" for item in items]
     levels = np.array([np.arcsinh(np.median(item.values[item.exposure, : corpus.gas], axis=0)) for item in items])
-    lesson = Lesson(levels, np.unique(names, return_inverse=True)[1], np.ones(len(items)))
-    lesson = lesson._replace(rows=standardise(lesson)(levels))
-    components = np.pad(pca(lesson)(lesson.rows), ((0, 0), (0, 1)))
+    data = TrainingSet(levels, np.unique(names, return_inverse=True)[1], np.ones(len(items)))
+    data = data._replace(rows=standardise(data)(levels))
+    components = np.pad(pca(data)(data.rows), ((0, 0), (0, 1)))
     explained = components.var(axis=0) / max(components.var(axis=0).sum(), 1e-300)
     axes = [f"Component {index + 1} ({100 * explained[index]:.0f} % of the variance)" for index in (0, 1)]
     hues = _hues(items, names)
     colours = {hue: COLOURS[index % len(COLOURS)] for index, hue in enumerate(sorted(set(hues)))}
     paints = [colours[hue] for hue in hues]
     plots = [_plot("PCA", components[:, :2], axes, items, names, paints)]
-    if lesson.classes.any():
-        apart = lda(lesson)(lesson.rows)
+    if data.classes.any():
+        apart = lda(data)(data.rows)
         axes = ["Discriminant 1", "Discriminant 2" if apart.shape[1] > 1 else "Principal component 1"]
         plots.append(_plot("LDA", np.hstack((apart, components))[:, :2], axes, items, names, paints))
     swatches = (tag("span", tag("i", style=f"background:{colour}"), hue) for hue, colour in colours.items())

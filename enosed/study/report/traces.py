@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from enose_models.fitting.samples import spread
+from enose_models.fitting.data import spread
 from enose_models.taxonomy import AIR
 from enosed.core.events import Phase, Verdict
 from enosed.study.outcomes import Outcome, names_a_smell, spell

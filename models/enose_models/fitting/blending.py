@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from enose_models.features import Floats, Ints
-from enose_models.fitting.samples import Samples
+from enose_models.fitting.data import Samples
 
 PRIOR_CELLS = 24.0
 """The opinions start as if they had shared this many (group, smell) pairs equally. Few groups thus leave the weights

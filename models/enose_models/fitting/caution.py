@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, sparse, special, stats
 
-from enose_models.brain import Brain
+from enose_models.decision import Calibration, Caution, clues
+from enose_models.ensemble import Ensemble
 from enose_models.features import Batch, Floats, has_onset
+from enose_models.fitting.data import Samples
 from enose_models.fitting.heldout import Trial, guessed_leaf
-from enose_models.fitting.samples import Samples
 from enose_models.fitting.scores import stage_score
-from enose_models.judge import Calibration, Caution, clues
 from enose_models.taxonomy import AIR, FRESHNESS, LABEL, STAGES
 
 TRUSTED, MOST_TRUSTED = 0.62, 0.78
@@ -30,7 +30,7 @@ OWN_ODDS, OWN_OFFSET = 0.5, 0.7
 
 
 def fit_caution(
-    samples: Samples, brain: Brain, tried: list[Trial], say: Floats, use_onset: bool, strict: bool
+    samples: Samples, brain: Ensemble, tried: list[Trial], say: Floats, use_onset: bool, strict: bool
 ) -> Caution:
     apart = _apart(samples, brain, use_onset)
     limits = np.maximum(np.clip(_limit(samples, tried), LEAST_LIMIT, WIDEST_LIMIT), _elbow_room(samples, apart))
@@ -62,7 +62,7 @@ def _limit(samples: Samples, tried: list[Trial]) -> float:
     return float(np.average([np.quantile(strays, KEPT), bound], weights=[samples.cells, 15]))
 
 
-def _apart(samples: Samples, brain: Brain, use_onset: bool) -> Floats:
+def _apart(samples: Samples, brain: Ensemble, use_onset: bool) -> Floats:
     """How strange each leaf's centre is to each leaf of another label."""
     labels, onsets = samples.taxonomy.classes[LABEL], has_onset(samples.batch)
     centres = []

@@ -12,13 +12,12 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from enose_models.classifiers import Affine, Classifier, Network
 from enose_models.distances import DISTANCES, NOT_NEGATIVE
 from enose_models.errors import ModelError
+from enose_models.estimators import DEEPEST, MLP, Affine, Classifier, Neighbours, RbfSVC, Trees
 from enose_models.features import Floats, Ints
 from enose_models.fitting import export
-from enose_models.fitting.samples import Lesson
-from enose_models.learners import DEEPEST, KernelDuels, Neighbours, Trees
+from enose_models.fitting.data import TrainingSet
 
 
 class _Ridged:
@@ -67,14 +66,14 @@ def logistic(C: float = 1.0) -> Any:
     return LogisticRegression(max_iter=200, **({} if C == 1 else {"C": C}))  # naming C warns from scikit-learn 1.10 on
 
 
-def _export_kernel(svc: Any) -> KernelDuels:
+def _export_kernel(svc: Any) -> RbfSVC:
     sign = -1 if len(svc.classes_) == 2 else 1  # scikit-learn turns a lone duel round
     vectors, counts = svc.support_vectors_, svc.n_support_.astype(np.intp)
-    return KernelDuels(len(counts), vectors, counts, sign * svc.dual_coef_.T, sign * svc.intercept_, float(svc._gamma))
+    return RbfSVC(len(counts), vectors, counts, sign * svc.dual_coef_.T, sign * svc.intercept_, float(svc._gamma))
 
 
-def _export_logistic(fitted: Any) -> Network:
-    return Network((export.per_class(Affine(fitted.coef_.T, fitted.intercept_)),))
+def _export_logistic(fitted: Any) -> MLP:
+    return MLP((export.per_class(Affine(fitted.coef_.T, fitted.intercept_)),))
 
 
 def _export_forest(fitted: Any) -> Trees:
@@ -115,10 +114,10 @@ class Classic(NamedTuple):
 
 
 CLASSICS = {
-    "qda": Classic(qda, export.gaussians),
-    "linear_svc": Classic(linear_svc, export.linear_duels),
+    "qda": Classic(qda, export.qda),
+    "linear_svc": Classic(linear_svc, export.linear_svc),
     "rbf_svc": Classic(rbf_svc, _export_kernel),
-    "mlp": Classic(mlp, export.network),
+    "mlp": Classic(mlp, export.mlp),
     "forest": Classic(forest, _export_forest),
     "adaboost": Classic(adaboost, _export_boosted),
     "logistic": Classic(logistic, _export_logistic),
@@ -130,23 +129,23 @@ def fit_estimator(estimator: Any, rows: Floats, classes: Ints) -> Any:
     return estimator.fit(rows.repeat(repeats, axis=0), classes.repeat(repeats))
 
 
-def _fit(classic: Classic, lesson: Lesson, _: object, **settings: Any) -> Classifier:
+def _fit(classic: Classic, data: TrainingSet, _: object, **settings: Any) -> Classifier:
     try:
-        return classic.export(fit_estimator(classic.make(**settings), lesson.rows, lesson.classes))
+        return classic.export(fit_estimator(classic.make(**settings), data.rows, data.classes))
     except ValueError as error:
         if "worse than random" not in str(error):
             raise
     # AdaBoost gives up on classes that read alike. All that is left to go by is how common each is.
-    counts = np.bincount(lesson.classes)
-    return Network((Affine(np.zeros((lesson.rows.shape[1], len(counts))), np.log(counts)),))
+    counts = np.bincount(data.classes)
+    return MLP((Affine(np.zeros((data.rows.shape[1], len(counts))), np.log(counts)),))
 
 
-def neighbours(lesson: Lesson, _: object = None, distance: str = "euclidean", k: int = 1) -> Neighbours:
+def neighbours(data: TrainingSet, _: object = None, distance: str = "euclidean", k: int = 1) -> Neighbours:
     if distance not in DISTANCES:
         raise ValueError(f"there is no distance {distance!r}. Choose from {', '.join(DISTANCES)}")
-    if distance in NOT_NEGATIVE and lesson.rows.min() < 0:
+    if distance in NOT_NEGATIVE and data.rows.min() < 0:
         raise ModelError(f"The {distance} distance is not defined for negative values. Choose another, such as clark.")
-    return Neighbours(np.ascontiguousarray(lesson.rows.T), lesson.classes, distance, min(k, len(lesson.rows)))
+    return Neighbours(np.ascontiguousarray(data.rows.T), data.classes, distance, min(k, len(data.rows)))
 
 
 CLASSIC_FITTERS: dict[str, Callable[..., Classifier]] = {

@@ -3,7 +3,7 @@
 import numpy as np
 
 from enose_models.features import LEVEL, RESPONSE, SLOPE, Batch, has_onset
-from enose_models.fitting.samples import Samples
+from enose_models.fitting.data import Samples
 from enose_models.taxonomy import AIR
 
 WEAKEST, STRONGEST = 0.5, 1.6

@@ -4,24 +4,24 @@ from typing import Any
 
 import numpy as np
 
-from enose_models.classifiers import Affine, Gaussians, LinearDuels, Network
+from enose_models.estimators import MLP, QDA, Affine, LinearSVC
 
 
-def gaussians(qda: Any, tails: float = 0.0) -> Gaussians:
+def qda(qda: Any, tails: float = 0.0) -> QDA:
     whitenings = [rotation / np.sqrt(scaling) for rotation, scaling in zip(qda.rotations_, qda.scalings_, strict=True)]
     offsets = [-mean @ whitening for mean, whitening in zip(qda.means_, whitenings, strict=True)]
     constant = np.log(qda.priors_) - 0.5 * np.array([np.log(scaling).sum() for scaling in qda.scalings_])
-    return Gaussians(Affine(np.hstack(whitenings), np.concatenate(offsets)), constant, tails)
+    return QDA(Affine(np.hstack(whitenings), np.concatenate(offsets)), constant, tails)
 
 
-def linear_duels(svc: Any) -> LinearDuels:
+def linear_svc(svc: Any) -> LinearSVC:
     sign = -1 if len(svc.classes_) == 2 else 1  # scikit-learn turns a lone duel round
-    return LinearDuels(len(svc.classes_), Affine(np.ascontiguousarray(sign * svc.coef_.T), sign * svc.intercept_))
+    return LinearSVC(len(svc.classes_), Affine(np.ascontiguousarray(sign * svc.coef_.T), sign * svc.intercept_))
 
 
-def network(mlp: Any) -> Network:
+def mlp(mlp: Any) -> MLP:
     *hidden, last = map(Affine, mlp.coefs_, mlp.intercepts_)
-    return Network((*hidden, per_class(last)))
+    return MLP((*hidden, per_class(last)))
 
 
 def per_class(layer: Affine) -> Affine:

@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from enose_models import archive
+from enose_models import serialization
 from enose_models.features import needs_onset
 from enose_models.fitting import heldout, scores
 from enose_models.fitting.caution import fit_caution
+from enose_models.fitting.data import Samples
 from enose_models.fitting.folds import Fold, Progress, make_folds, run_folds
-from enose_models.fitting.projections import Shrinkage
-from enose_models.fitting.samples import Samples
+from enose_models.fitting.preprocess import Shrinkage
 from enose_models.fitting.selection import choose_plan, least_spread, usable_views, with_stage_views
 from enose_models.fitting.tree import FLAT, Choice, Plan, fit_brain
+from enose_models.input_spec import InputSpec
 from enose_models.model import Model
-from enose_models.needs import Needs
-from enose_models.recipe import Recipe
+from enose_models.recipes import Recipe
 from enose_models.taxonomy import LABEL, STAGE_NAMES, spell
 
 FOLDS = 8
@@ -32,7 +32,7 @@ CHOOSING, TRYING = 0.3, 0.6
 
 def fit_model(
     samples: Samples,
-    needs: Needs,
+    needs: InputSpec,
     freshness_levels: tuple[str, ...],
     recipe: Recipe,
     facts: Mapping[str, Any],
@@ -81,7 +81,7 @@ def fit_model(
         "advice": [*facts["advice"], *_advice(samples, tried[-1], score, unverified)],
     }
     model = Model("", needs, samples.taxonomy, freshness_levels, brain, (cautions[0], cautions[-1]), facts)
-    return replace(model, id=f"{date.today()}-{archive.digest(model)[:4]}")
+    return replace(model, id=f"{date.today()}-{serialization.digest(model)[:4]}")
 
 
 def _folds(samples: Samples) -> list[Fold]:

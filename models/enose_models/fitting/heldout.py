@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from enose_models.brain import Brain, Evidence
+from enose_models.decision import Pool
+from enose_models.ensemble import Ensemble, Evidence
 from enose_models.features import Floats, Ints
 from enose_models.fitting.blending import blend, mark
-from enose_models.fitting.samples import Samples
-from enose_models.judge import Pool
+from enose_models.fitting.data import Samples
 from enose_models.taxonomy import FRESHNESS, Tally
 
 
@@ -28,7 +28,7 @@ class Trial(NamedTuple):
     tallies: Sequence[Tally] = ()
 
 
-def trials(samples: Samples, takes: Ints, brain: Brain, use_onset: bool) -> Iterator[Trial]:
+def trials(samples: Samples, takes: Ints, brain: Ensemble, use_onset: bool) -> Iterator[Trial]:
     for take in takes.tolist():
         rows, leaf = samples.rows_of[take], samples.takes[take].leaf
         checkable = len(brain.known) > 1 and leaf in brain.known

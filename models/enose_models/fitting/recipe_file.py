@@ -11,14 +11,13 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from enose_models.cookbook import RECIPES
 from enose_models.errors import ModelError
 from enose_models.features import FEATURES, needs_onset
 from enose_models.fitting.classics import CLASSICS
-from enose_models.fitting.projections import STEPS, Shrinkage
-from enose_models.fitting.samples import Lesson
+from enose_models.fitting.data import TrainingSet
+from enose_models.fitting.preprocess import STEPS, Shrinkage
 from enose_models.fitting.voters import FITTERS, fit_voter
-from enose_models.recipe import Method, Recipe, Stage
+from enose_models.recipes import RECIPES, Method, Recipe, Stage
 
 FORMAT = 1
 MOST_BYTES, MOST_ITEMS, LARGEST_COUNT, LARGEST_NUMBER = 1 << 16, 16, 1000, 1e6
@@ -154,7 +153,7 @@ def _method(voter: _Voter, place: str) -> Method:
     method = Method(voter.name or kind, kind, settings)
     rows = np.arange(12.0).reshape(6, 2) ** 0.5
     try:
-        fit_voter(method, Lesson(rows, np.arange(6) // 3, np.ones(6)), Shrinkage())
+        fit_voter(method, TrainingSet(rows, np.arange(6) // 3, np.ones(6)), Shrinkage())
     except ValueError as error:
         raise ValueError(f"{place}: {str(error).rstrip('.')}") from None
     return method

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from enose_models.decision import Caution, Opinion, Pool, judge
+from enose_models.fitting.data import Samples
 from enose_models.fitting.heldout import Trial, guessed_leaf, longest
-from enose_models.fitting.samples import Samples
-from enose_models.judge import Caution, Opinion, Pool, judge
 from enose_models.taxonomy import FRESHNESS, LABEL, STAGE_NAMES, STAGES
 
 SIGNIFICANT = 1.5

@@ -13,12 +13,12 @@ import numpy as np
 
 from enose_models.features import DYNAMIC, Floats, has_onset, needs_onset
 from enose_models.fitting.blending import Marks, blend, mark
+from enose_models.fitting.data import Samples
 from enose_models.fitting.dilution import dilute
 from enose_models.fitting.folds import Fold, Progress, run_folds
-from enose_models.fitting.projections import Shrinkage
-from enose_models.fitting.samples import Samples
+from enose_models.fitting.preprocess import Shrinkage
 from enose_models.fitting.tree import CASCADE, FLAT, Choice, Plan, fit_brain, fit_panel, lesson_for
-from enose_models.recipe import Method, Recipe
+from enose_models.recipes import Method, Recipe
 from enose_models.taxonomy import AIR, FRESHNESS, LABEL, STAGE_NAMES
 
 SHRINKAGES = (Shrinkage(), Shrinkage(0.01, 0.1), Shrinkage(0.3, 0.7))
@@ -140,10 +140,10 @@ def _try_choices(
     for parent in np.unique(parents[fold.test]):
         train, asked = fold.train[parents[fold.train] == parent], (parents[fold.test] == parent) & visible
         present = np.unique(classes[train])
-        if len(present) < 2 or not asked.any() or not (lesson := lesson_for(samples, train, stage, view)):
+        if len(present) < 2 or not asked.any() or not (data := lesson_for(samples, train, stage, view)):
             continue
         for belief, choice in zip(beliefs, choices, strict=True):
-            votes = fit_panel(scout, choice, lesson).vote(samples.batch.take(fold.test[asked]), len(present), False)
+            votes = fit_panel(scout, choice, data).vote(samples.batch.take(fold.test[asked]), len(present), False)
             belief[np.ix_(asked, present)] = votes[:, 0]
     return list(beliefs)
 

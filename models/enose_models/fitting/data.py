@@ -27,7 +27,7 @@ class Take(NamedTuple):
     """Clean air that was found around an exposure. It is learnt, but does not count in a score."""
 
 
-class Lesson(NamedTuple):
+class TrainingSet(NamedTuple):
     """What one classifier is fitted on."""
 
     rows: Floats

@@ -2,19 +2,20 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from enose_models.classifiers import Affine, Classifier
-from enose_models.features import Batch, Floats, look, needs_onset
-from enose_models.parts import Part
+from enose_models.estimators import QDA, Affine, Classifier
+from enose_models.features import Batch, Floats, extract, has_onset, needs_onset
+from enose_models.serialization import Serializable
 
 UNLIKELY = 0.05
 """A branch with less of the vote than this is not asked: its share is spread evenly over its leaves."""
 
 
 @dataclass(frozen=True, eq=False)
-class Panel(Part):
+class ViewEnsemble(Serializable, tag="Panel"):
     """Every voter, fitted on one view."""
 
     view: str
@@ -24,7 +25,7 @@ class Panel(Part):
 
     def vote(self, batch: Batch, branches: int, hard: bool) -> Floats:
         """Window by voter by branch."""
-        rows = look(self.view, batch)
+        rows = extract(self.view, batch)
         if self.projection:
             rows = self.projection(rows)
         if hard:
@@ -33,11 +34,11 @@ class Panel(Part):
 
 
 @dataclass(frozen=True, eq=False)
-class Node(Part):
+class Node(Serializable, tag="Node"):
     """A choice between branches. Each branch is a further choice, or a leaf: one (category, label, freshness)."""
 
     branches: tuple["Node | int", ...]
-    panels: tuple[Panel, ...]
+    panels: tuple[ViewEnsemble, ...]
     hard: bool = False
     """Whether each voter gives its whole vote to one branch, as in the papers."""
 
@@ -75,3 +76,64 @@ class Node(Part):
                 rows = np.flatnonzero(likely[:, index]) if len(vote) > 1 else slice(None)
                 shares[rows, :, span] = vote[rows, :, index, None] * node.shares(batch.take(rows), onset)
         return shares
+
+
+CHUNK = 256
+"""Windows classified at once, which bounds the memory that many labels take."""
+
+
+class Evidence(NamedTuple):
+    shares: Floats
+    """Window by voter by leaf."""
+    strangeness: Floats
+    """Window by leaf: the log of the squared distance per feature, so about 0 for a training window."""
+
+
+@dataclass(frozen=True, eq=False)
+class NoveltyDetector(Serializable, tag="Yardstick"):
+    view: str
+    gaussians: QDA
+
+    def strangeness(self, batch: Batch) -> Floats:
+        rows = extract(self.view, batch)
+        strangeness: Floats = np.log(self.gaussians.distances(rows) / rows.shape[1] + 0.1)
+        return strangeness
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble(Serializable, tag="Brain"):
+    voters: tuple[str, ...]
+    leaves: int
+    root: Node | int
+    yardsticks: tuple[NoveltyDetector, ...]
+
+    @cached_property
+    def known(self) -> list[int]:
+        """The leaves that it was taught, in the order of the tree and of the yardsticks."""
+        return self.root.leaves if isinstance(self.root, Node) else [self.root]
+
+    def weigh(self, batch: Batch, onset: bool) -> Evidence:
+        """For windows that all have an onset, or are all taken without."""
+        count = len(batch.summaries)
+        shares = np.zeros((count, len(self.voters), self.leaves))
+        shares[:, :, self._columns] = self.root.shares(batch, onset) if isinstance(self.root, Node) else 1
+        strangeness = np.zeros((count, self.leaves))
+        measures = [stick.strangeness(batch) for stick in self.yardsticks if onset or not needs_onset(stick.view)]
+        if measures:
+            strangeness[:, self._columns] = sum(measures[1:], measures[0]) / len(measures)
+        return Evidence(shares, strangeness)
+
+    def weigh_all(self, batch: Batch, use_onset: bool = True) -> Evidence:
+        count = len(batch.summaries)
+        evidence = Evidence(np.empty((count, len(self.voters), self.leaves)), np.empty((count, self.leaves)))
+        onsets = has_onset(batch) & use_onset
+        for onset in (False, True):
+            alike = np.flatnonzero(onsets == onset)
+            for start in range(0, len(alike), CHUNK):
+                rows = alike[start : start + CHUNK]
+                evidence.shares[rows], evidence.strangeness[rows] = self.weigh(batch.take(rows), onset)
+        return evidence
+
+    @cached_property
+    def _columns(self) -> np.typing.NDArray[np.intp]:
+        return np.array(self.known, dtype=np.intp)

@@ -7,15 +7,31 @@ import math
 import zipfile
 import zlib
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from enose_models.errors import ModelError
-from enose_models.parts import Part
+
+
+@dataclass(frozen=True, eq=False)
+class Serializable:
+    """A frozen dataclass of arrays, JSON values, tuples and other parts.
+
+    The file stores each part's tag and field names. So a class can be renamed freely, but not its tag or its fields.
+    """
+
+    kinds: ClassVar[dict[str, type["Serializable"]]] = {}
+
+    tag: ClassVar[str]
+
+    def __init_subclass__(cls, tag: str | None = None) -> None:
+        if tag:
+            cls.tag, Serializable.kinds[tag] = tag, cls
+
 
 FORMAT = 1
 LARGEST = {"model.json": 16 << 20, "floats.npy": 96 << 20, "ints.npy": 48 << 20}
@@ -29,9 +45,9 @@ class _Packer:
         self._filled = dict.fromkeys(_TYPES, 0)
 
     def pack(self, value: Any) -> Any:
-        if isinstance(value, Part):
+        if isinstance(value, Serializable):
             return {
-                "part": type(value).__name__,
+                "part": value.tag,
                 "fields": {f.name: self.pack(getattr(value, f.name)) for f in fields(value)},
             }
         if isinstance(value, np.ndarray):
@@ -53,10 +69,10 @@ def _unpack(value: Any, arrays: Mapping[str, NDArray[Any]]) -> Any:
         return arrays[value["array"]][value["start"] :][: math.prod(value["shape"])].reshape(value["shape"])
     if "table" in value:
         return {key: _unpack(item, arrays) for key, item in value["table"].items()}
-    return Part.kinds[value["part"]](**{key: _unpack(item, arrays) for key, item in value["fields"].items()})
+    return Serializable.kinds[value["part"]](**{key: _unpack(item, arrays) for key, item in value["fields"].items()})
 
 
-def _members(part: Part) -> dict[str, bytes]:
+def _members(part: Serializable) -> dict[str, bytes]:
     packer = _Packer()
     members = {"model.json": json.dumps({"format": FORMAT, "model": packer.pack(part)}, allow_nan=False).encode()}
     for name, arrays in packer.arrays.items():
@@ -65,11 +81,11 @@ def _members(part: Part) -> dict[str, bytes]:
     return members
 
 
-def digest(part: Part) -> str:
+def digest(part: Serializable) -> str:
     return hashlib.sha256(b"".join(_members(part).values())).hexdigest()
 
 
-def to_bytes(part: Part) -> bytes:
+def to_bytes(part: Serializable) -> bytes:
     """The same part always gives the same bytes."""
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
         for name, content in _members(part).items():

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from enose_models.errors import ModelError
-from enose_models.parts import Part
+from enose_models.serialization import Serializable
 
 CONDITIONS = {"kind": "sensor kind", "heater_profile": "heater profile", "duty_cycle": "duty cycle"}
 WEATHER_MARGINS = {"temperature": (10.0, "°C"), "humidity": (30.0, "%")}
@@ -13,7 +13,7 @@ CADENCE_MARGIN = 4.0
 
 
 @dataclass(frozen=True, eq=False)
-class Needs(Part):
+class InputSpec(Serializable, tag="Needs"):
     channels: tuple[str, ...]
     weather: tuple[str, ...]
     """Weather columns that the model decides from. The default recipe has none."""

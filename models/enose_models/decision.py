@@ -5,7 +5,7 @@ from math import exp, log
 from typing import NamedTuple
 
 from enose_models.features import Floats
-from enose_models.parts import Part
+from enose_models.serialization import Serializable
 from enose_models.taxonomy import CATEGORY, FRESHNESS, LABEL, STAGE_NAMES, STAGES, Tally, Taxonomy
 
 MEMORY, LONGEST_MEMORY = 96, 512
@@ -35,7 +35,7 @@ def clues(share: float, excess: float) -> tuple[float, float]:
 
 
 @dataclass(frozen=True, eq=False)
-class Calibration(Part):
+class Calibration(Serializable, tag="Calibration"):
     """One stage's chance of being right, as held-out groups showed it. For freshness, given the right label."""
 
     odds: Floats
@@ -50,7 +50,7 @@ class Calibration(Part):
 
 
 @dataclass(frozen=True, eq=False)
-class Caution(Part):
+class Caution(Serializable, tag="Caution"):
     """When to withhold an answer."""
 
     say: Floats
