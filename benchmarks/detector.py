@@ -16,8 +16,7 @@ ONSET, PURGE = (9, 15), (88, 110)
 
 
 def events(recording: Recording) -> list[Event]:
-    pipeline = Pipeline("", recording.layout)
-    return [event for reading in recording for event in pipeline.step(reading)]
+    return list(Pipeline("", recording.layout).run(recording))
 
 
 def phases(recording: Recording) -> list[PhaseChange]:

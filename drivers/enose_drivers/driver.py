@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from enose_drivers.clock import Clock
 from enose_drivers.reading import Layout, Reading
@@ -50,6 +50,9 @@ class Settings(BaseModel, ABC):
     """One `[sensors.NAME]` table. A subclass adds `driver: Literal["its-name"]` and its own keys."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
+
+    min_confidence: float | None = Field(default=None, gt=0, lt=1)
+    """Lower for more answers, higher for fewer mistakes. By default the model's own."""
 
     @abstractmethod
     def build(self, context: Context) -> Driver:

@@ -19,6 +19,11 @@ def is_weather(column: str) -> bool:
     return _WEATHER.fullmatch(column) is not None
 
 
+def zero_scale(channel: str) -> float | None:
+    """For a channel that smells drive through zero: the size of reading below which a ratio means nothing."""
+    return 10.0 if channel.upper().startswith("IMS_") else None  # a ChemPro's currents, in pA
+
+
 @dataclass(frozen=True)
 class Layout:
     """What a stream's values mean, and the conditions that a model must share with it. `None` is "not stated"."""
@@ -35,6 +40,12 @@ class Layout:
     @cached_property
     def gas(self) -> tuple[str, ...]:
         return tuple(column for column in self.columns if not is_weather(column))
+
+    @cached_property
+    def polarity(self) -> int:
+        """-1 if smells are known to lower the readings, as they do a BME688's resistances, and otherwise 0."""
+        steps = {f"gas_{step}" for step in range(10)} <= {column.lower() for column in self.columns}
+        return -1 if steps or (self.kind or "").lower().startswith("bme") else 0
 
 
 class Reading(NamedTuple):

@@ -44,7 +44,9 @@ class ReplaySettings(Settings):
         """The stream to play, and what the user should know of it."""
         from enose_drivers.files import Options, read_file
 
-        contents = read_file(self.path, Options(**self.model_dump(exclude={"driver", "path", "speed", "sensor"})))
+        contents = read_file(
+            self.path, Options(**self.model_dump(exclude={"driver", "path", "speed", "sensor", "min_confidence"}))
+        )
         first, *others = contents.select(None if self.sensor is None else str(self.sensor))
         if others:
             contents.lose(f"it has {len(others) + 1} sensors, and {first.name!r} is played; `sensor` picks another")

@@ -15,6 +15,12 @@ from enosed.errors import BadInput
 @click.option("--report", type=click.Path(path_type=Path, dir_okay=False), metavar="FILE.html", help="Write a report.")
 @click.option("--quick", is_flag=True, help="Skip the further trainings: shuffled labels, and labels left out.")
 @click.option("--freshness-order", default="", metavar="A,B,C", help="The levels, from the freshest on.")
+@click.option(
+    "--lag",
+    type=click.FloatRange(0, 1e9),
+    metavar="SECONDS",
+    help="The start of each stretch that is not scored.  [default: the lag that training finds]",
+)
 @study_options
 def command(
     dataset: Path,
@@ -22,6 +28,7 @@ def command(
     report: Path | None,
     quick: bool,
     freshness_order: str,
+    lag: float | None,
     folds: str,
     seed: int,
     jobs: int | None,
@@ -31,11 +38,12 @@ def command(
     from enose_drivers.atomic import replacing
     from enose_models.recipes import load_recipe
     from enosed.datasets import load_dataset
-    from enosed.study.corpus import make_corpus, read_dataset
+    from enosed.study.corpus import make_corpus
     from enosed.study.evaluation import evaluate
     from enosed.study.report.page import render
     from enosed.study.splits import make_split
     from enosed.study.summary import as_text
+    from enosed.training.examples import read_examples
 
     loaded, chosen = load_dataset(dataset), load_recipe(recipe)
     if report:
@@ -43,7 +51,7 @@ def command(
     with progress_bar() as show:
         reading, working = reading_then_working(show)
         order = [level for level in freshness_order.split(",") if level.strip()]
-        corpus = make_corpus(loaded, read_dataset(loaded, reading), order)
+        corpus = make_corpus(loaded, read_examples(loaded.entries, reading), order, lag)
         split = make_split(corpus.items, folds)
         result = evaluate(corpus, split, chosen, seed=seed, quick=quick, jobs=jobs or -1, progress=working)
     try:

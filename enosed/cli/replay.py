@@ -13,7 +13,6 @@ from enosed.cli._files import PATH, files_argument, reading_options
 if TYPE_CHECKING:
     from enose_drivers.files import Contents, Options, Stream
     from enose_models.model import Model
-    from enosed.core.events import Event
     from enosed.core.pipeline import Pipeline
 
 
@@ -22,9 +21,20 @@ if TYPE_CHECKING:
 @click.option("--model", "model_path", type=PATH, metavar="MODEL", help="Without one, only phases are shown.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each event.")
 @click.option("--sensor", metavar="NAME", help="Of a file's several sensors, replay only this one.")
+@click.option(
+    "--min-confidence",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="P",
+    help="Lower for more answers, higher for fewer mistakes.  [default: 0.65]",
+)
 @reading_options
 def command(
-    files: tuple[str, ...], model_path: Path | None, as_json: bool, sensor: str | None, options: "Options"
+    files: tuple[str, ...],
+    model_path: Path | None,
+    as_json: bool,
+    sensor: str | None,
+    min_confidence: float | None,
+    options: "Options",
 ) -> None:
     """Run files through the nose, as fast as it can.
 
@@ -40,9 +50,9 @@ def command(
         contents = read_file(Path(source), options)
         for loss in contents.losses:
             click.echo(printable(f"{source}: {loss}"), err=True)
-        for stream, pipeline in _pipelines(source, contents, model, sensor):
+        for stream, pipeline in _pipelines(source, contents, model, sensor, min_confidence):
             name = stream.name if len(contents.streams) > 1 else None
-            events: Iterator[Event] = (event for reading in stream.recording for event in pipeline.step(reading))
+            events = pipeline.run(stream.recording)
             if as_json:
                 extra = {"sensor": name} if name else {}
                 sys.stdout.writelines(json.dumps(event.as_dict() | extra) + "\n" for event in events)
@@ -52,7 +62,7 @@ def command(
 
 
 def _pipelines(
-    source: str, contents: "Contents", model: "Model | None", sensor: str | None
+    source: str, contents: "Contents", model: "Model | None", sensor: str | None, min_confidence: float | None
 ) -> "Iterator[tuple[Stream, Pipeline]]":
     """One for each stream that the model suits: a kit can run several heater profiles at once."""
     from enose_drivers.files.text import printable
@@ -63,7 +73,7 @@ def _pipelines(
     unsuited: dict[str, list[str]] = {}
     for stream in streams:
         try:
-            pipeline = Pipeline(source, stream.recording.layout, model, stream.recording.baseline)
+            pipeline = Pipeline(source, stream.recording.layout, model, stream.recording.baseline, min_confidence)
         except ModelError as error:
             unsuited.setdefault(str(error), []).append(stream.name)
         else:

@@ -30,7 +30,7 @@ def command(dataset: Path, out: Path, recipe: str, freshness_order: str, against
     from enose_models.recipes import load_recipe
     from enosed.datasets import load_dataset
     from enosed.training.examples import read_examples
-    from enosed.training.rivals import no_worse
+    from enosed.training.promotion import objection
     from enosed.training.train import train
 
     entries, chosen, old = load_dataset(dataset).entries, load_recipe(recipe), against and load_model(against)
@@ -43,14 +43,15 @@ def command(dataset: Path, out: Path, recipe: str, freshness_order: str, against
         model = train(examples, chosen, order, lambda done, step: show(READING + (1 - READING) * done, step))
     with replacing(out) as file:
         file.write(model.to_bytes())
-    verdict = no_worse(model, old, examples) if old else None
+    reason = objection(model, old, examples) if old else None
     if as_json:
-        result = {"model": model.id, "summary": model.summary(), "advice": model.facts["advice"], "no_worse": verdict}
+        result: dict[str, object] = {"model": model.id, "summary": model.summary(), "advice": model.metadata["advice"]}
+        result |= {"no_worse": reason is None if old else None, "objection": reason}
         click.echo(json.dumps({"event": "trained", **result}))
         return
     click.echo(model.describe())
     if old:
-        click.echo(f"It scores {'no worse' if verdict else 'worse'} than {old.id} on the same held-out recordings.")
+        click.echo(f"It is worse than {old.id}: it {reason}." if reason else f"It is no worse than {old.id}.")
 
 
 def _json_progress() -> Callable[[float, str], None]:

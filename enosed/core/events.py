@@ -1,7 +1,7 @@
 """What the core tells the world. `enosed replay --json` and MQTT both carry `as_dict()`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -64,22 +64,13 @@ class Verdict:
     model: str
     runner_up: str | None
     settled: bool
-    """False if the signal never settled, and was classified after the bounded wait."""
+    """False if the signal was still moving: the bounded wait was over, or the model could judge it all the same."""
     verified: bool
     """False if no held-out group could check the guessed label."""
     reason: str | None
     """Why an answer is withheld, in plain words."""
-
-    def agrees_with(self, other: "Verdict") -> bool:
-        """Whether it is no news after the other."""
-        return all(getattr(self, name) == getattr(other, name) for name in ("answer", "guess", "ambiguous", "unknown"))
-
-    def withheld(self) -> "Verdict":
-        if self.ambiguous or self.unknown:
-            return replace(self, answer=LabelPath())
-        return replace(
-            self, answer=LabelPath(), ambiguous=True, reason="this air was declared clean, but smells of something"
-        )
+    probabilities: Mapping[str, float] = field(default_factory=dict)
+    """The chances of the likeliest labels. What they lack of one is the chance of something else."""
 
     def as_dict(self) -> dict[str, Any]:
         return {
@@ -90,6 +81,7 @@ class Verdict:
             "ambiguous": self.ambiguous,
             "unknown": self.unknown,
             "confidence": self.confidence,
+            "probabilities": dict(self.probabilities),
             "guess": self.guess._asdict(),
             "votes": dict(self.votes),
             "model": self.model,

@@ -1,145 +1,208 @@
-"""One step from a reading to its events. Live sensing, replay and evaluation all run this."""
+"""From readings to their events. Live sensing, replay, training and evaluation all run this.
 
-from collections.abc import Mapping, Sequence
-from math import isfinite
+It does no I/O and reads no clock. Each frame that is due becomes a cue for the phase, from what the detector saw and
+what the model decided.
+"""
 
-from enose_drivers.reading import Layout, Reading
-from enose_drivers.recording import Recording
+from collections.abc import Iterable, Iterator, Mapping
+from math import inf, isfinite
+
+import numpy as np
+
+from enose_drivers.reading import Floats, Layout, Reading
+from enose_models.decision import Decision
 from enose_models.model import Model
 from enose_models.taxonomy import AIR
-from enosed.core.air import AirWatch
+from enosed.core import params
+from enosed.core.baseline import Baseline, ChangeDetector
+from enosed.core.classifier import Due, StreamClassifier
+from enosed.core.detector import Motion, Observation
 from enosed.core.events import AirChange, Event, Phase, PhaseChange, Verdict
-from enosed.core.history import CAPACITY, History
-from enosed.core.naming import Namer, check_model
-from enosed.core.sniffer import FIRST_WINDOW, Sniffer
+from enosed.core.phases import Cue, PhaseMachine
+from enosed.core.segmenter import Block, Break, Segmenter
 
-__all__ = ["Pipeline", "check_model"]
-
-LONGEST_TAIL = 900.0
-"""A smell lingers after its purge for about as long as it lasted, but at most this many seconds. Until then the air
-is called neither clean nor a smell."""
-LEAD_IN, IN_PLACE = 24, 256
-"""Readings that `recent` keeps from before an onset, and from a stretch whose onset is long past."""
-_MOVING = (Phase.TRANSIENT, Phase.RECOVERING)
+_CUES = {Motion.CHANGING: Cue.CHANGING, Motion.DIPPING: Cue.UNDECIDED, Motion.RECOVERING: Cue.FADING}
 
 
 class Pipeline:
+    """`min_confidence` trades answers against mistakes; by default it is the model's own."""
+
     def __init__(
-        self, source: str, layout: Layout, model: Model | None = None, baseline: Mapping[str, float] | None = None
+        self,
+        source: str,
+        layout: Layout,
+        model: Model | None = None,
+        baseline: Mapping[str, float] | None = None,
+        min_confidence: float | None = None,
     ) -> None:
-        self.source, self.layout = source, layout
-        self.phase: Phase | None = None
+        self.source, self.layout, self._min_confidence = source, layout, min_confidence
         self.verdict: Verdict | None = None
         """The last one emitted, until it lapses."""
+        self.confirmed = -inf
+        """The last time at which a steady signal bore that verdict out."""
         self.air_changed = False
-        self._sniffer = Sniffer(layout, baseline)
-        self._history = History(layout)
-        self._namer = Namer(source, model, layout) if model else None
-        self._air: AirWatch | None = None
+        self._phases = PhaseMachine()
+        self._baseline = Baseline(layout.gas, baseline)
+        self._segmenter = Segmenter(layout)
+        self._classifier: StreamClassifier | None = None
+        self._change: ChangeDetector | None = None
+        self._values: Floats | None = None
+        """The newest frame."""
+        self._decision: Decision | None = None
+        self._emitted: object = None
+        self._declared_clean: Floats | None = None
+        """The air that the user called clean, for as long as it is still there."""
         self._prompted = False
-        self._declared_clean = False
-        self._onset_time = self._tail_ends = float("-inf")
-        self._onset = self._steady = self._judged = 0
-        self._lapsed: Recording | None = None
+        self._start = self._due_time = 0.0
+        self._frames = self._skipped = 0
+        self.swap(model)
 
-    def step(self, reading: Reading) -> Sequence[Event]:
-        if not isfinite(reading.time):
-            return ()
-        self._history.append(reading)
-        sniffer = self._sniffer
-        fresh = sniffer.step(reading)
-        if sniffer.phase is self.phase and not (sniffer.due or (fresh and (self._prompted or self.phase in _MOVING))):
-            return ()
-        prompted, self._prompted = self._prompted, False
-        steady = sniffer.phase in (Phase.STABLE, Phase.BASELINE)
-        if self.phase is Phase.RECOVERING and sniffer.phase is Phase.BASELINE:
-            self._tail_ends = reading.time + min(reading.time - self._onset_time, LONGEST_TAIL)
-        verdict = self._classify(reading.time) if steady and (sniffer.due or prompted) else None
-        events: list[Event] = []
-        if sniffer.phase and sniffer.phase is not self.phase:
-            events.append(self._enter(sniffer.phase, reading))
-        if self._watch_air(reading.time, bool(events)) != self.air_changed:
-            self.air_changed = not self.air_changed
-            events.append(AirChange(self.source, reading.time, self.air_changed))
-        if verdict:
-            self._judged = self._history.count
-            if self.verdict is None or not verdict.agrees_with(self.verdict):
-                self.verdict = verdict
-                events.append(verdict)
-        return events
-
-    def swap(self, model: Model | None) -> None:
-        """Use another model from the next reading on. If it does not suit, raises `ModelError` and keeps the old."""
-        self._namer = Namer(self.source, model, self.layout) if model else None
-        self._lapse()
-        self._prompted = True
-
-    def reset_baseline(self) -> None:
-        """Take the present air for clean, whatever the model says of it."""
-        self._sniffer.declare_clean()
-        self._declared_clean = self._prompted = True
+    @property
+    def phase(self) -> Phase | None:
+        return self._phases.phase
 
     @property
     def baseline(self) -> dict[str, float] | None:
         """The clean air in force, by channel, in the channels' own units."""
-        return self._sniffer.baseline
+        return self._baseline.as_dict()
 
-    @property
-    def stuck(self) -> tuple[str, ...]:
-        return self._history.stuck()
+    def step(self, reading: Reading) -> list[Event]:
+        return list(self.run((reading,)))
 
-    def recent(self) -> Recording:
-        """The readings behind the present or the last verdict, with its onset if that is still held."""
-        if self.verdict is None:
-            return self._lapsed or self._history.between(self._history.count, self._history.count)
-        start = max(self._onset - LEAD_IN, 0)
-        if self.phase is Phase.BASELINE or not self._onset or self._history.count - start > CAPACITY:
-            start = max(self._steady - FIRST_WINDOW if self._onset else 0, self._judged - IN_PLACE)
-        return self._history.between(start, self._judged)
+    def run(self, readings: Iterable[Reading]) -> Iterator[Event]:
+        """The same events as `step` gives for each reading in turn, at a fraction of the cost."""
+        for item in self._segmenter.feed(readings):
+            yield from self._on_break(item.reading) if isinstance(item, Break) else self._on_block(item)
 
-    def _classify(self, time: float) -> Verdict | None:
-        """Ask the model, and let its answer tell the detector whether this air is clean."""
-        sniffer, detector = self._sniffer, self._sniffer.detector
-        if self._namer is None or detector is None or (sniffer.phase is Phase.BASELINE and time < self._tail_ends):
-            return None
-        verdict = self._namer.name(sniffer, time)
-        label = verdict.answer.label
-        if sniffer.phase is Phase.STABLE:
-            if label == AIR:
-                detector.call_clean()
-            elif label or verdict.unknown:
-                detector.call_smell(bool(label))
-        elif label not in (None, AIR) and not self._declared_clean:
-            detector.call_smell(True)
-        sniffer.phase = detector.phase
-        if sniffer.phase is Phase.STABLE or label == AIR:
-            return verdict
-        # In clean air there is nothing to report, except that an earlier `air` no longer stands.
-        return verdict.withheld() if self.verdict and self.phase is Phase.BASELINE else None
-
-    def _enter(self, phase: Phase, reading: Reading) -> PhaseChange:
-        self._lapse()
-        if phase is not Phase.BASELINE:
-            self._declared_clean, self._tail_ends = False, float("-inf")
-        if phase is Phase.TRANSIENT and self.phase not in _MOVING:
-            self._onset, self._onset_time = self._history.count, reading.time
-        self.phase, self._steady = phase, self._history.count
-        remaining = reading.warmup if phase is Phase.WARMING and isfinite(reading.warmup) else None
-        return PhaseChange(self.source, reading.time, phase, remaining)
-
-    def _lapse(self) -> None:
-        if self.verdict:
-            self._lapsed, self.verdict = self.recent(), None
-
-    def _watch_air(self, time: float, new_phase: bool) -> bool:
-        detector, level = self._sniffer.detector, self._sniffer.leveller.smooth
-        if detector is None or not detector.count:
-            self._air = None
-            return False
-        if self._air is None:
-            self._air = AirWatch(time, detector.onset.reference.copy())
-        if new_phase and self.phase is Phase.BASELINE:
-            self._air.settle(level)
+    def swap(self, model: Model | None) -> None:
+        """Use another model from the next reading on. If it does not suit, raises `ModelError` and keeps the old."""
+        new = StreamClassifier(model, self.layout, self._min_confidence) if model else None
+        home = self._baseline.values
+        if new:
+            spec, channels = new.model.input_spec, new.extractor.channels
+            if home is None and spec.air is not None and not spec.polarity:
+                home = np.zeros(len(self.layout.gas))
+                home[channels] = spec.air
+            self._segmenter.watch(channels, spec, home)
+            if self._classifier:
+                new.extractor.resume(self._classifier.extractor)
         else:
-            self._air.look(time, level, self.phase in _MOVING)
-        return self._air.changed
+            self._segmenter.watch(None, home=home)
+        self._classifier, self._decision, self.verdict = new, None, None
+        self._prompted = self._segmenter.hurried = True
+
+    def reset_baseline(self) -> bool:
+        """Take the present air for clean, whatever the model says of it. False if there is no usable air yet."""
+        if self._values is None:
+            return False
+        self._baseline.values = self._values.copy()
+        self._segmenter.set_home(self._baseline.values)
+        self._declared_clean = self._baseline.values
+        self._prompted = self._segmenter.hurried = True
+        return True
+
+    def _on_break(self, reading: Reading) -> Iterator[Event]:
+        if self._classifier:
+            self._classifier.restart()
+        self._values = self._decision = self._change = None
+        self._start, self._due_time, self._frames = reading.time, reading.time, 0
+        yield from self._advance(Cue.NOT_READY if reading.warmup > 0 else Cue.BREAK, reading)
+        yield from self._report_change(reading.time)
+
+    def _on_block(self, block: Block) -> Iterator[Event]:
+        change = self._change = self._change or ChangeDetector(block.frames.values[0])
+        due = list(self._due(block))
+        decisions = self._classifier.decisions(block, due) if self._classifier else [None] * len(due)
+        for (index, _, seconds), decision in zip(due, decisions, strict=True):
+            stamp, values, seen = block.stamps[index], block.frames.values[index], block.observations[index]
+            time, was_clean = stamp.reading.time, self.phase is Phase.BASELINE
+            lasts = self._lasts(decision, seen, stamp.gap)
+            cue = self._cue(values, seen, decision, lasts)
+            if cue in (Cue.SMELL, Cue.CLEAN) and time - self._start < params.FIRST_SECONDS:
+                cue = Cue.UNDECIDED
+            yield from self._advance(cue, stamp.reading)
+            if cue is Cue.CLEAN:
+                self._baseline.track(values, seen, seconds)
+            if cue is Cue.CLEAN and not was_clean:
+                change.settle(values)
+            else:
+                change.update(values, seen.metric, seconds, self.phase in (Phase.TRANSIENT, Phase.RECOVERING))
+            yield from self._report_change(time)
+            if decision and lasts and cue in (Cue.SMELL, Cue.CLEAN):
+                yield from self._report(decision, seen, time)
+        self._values = block.frames.values[-1]
+
+    def _lasts(self, decision: Decision | None, seen: Observation, gap: float) -> bool:
+        """A guess counts once two in a row agree. So does a first one on a steady signal, and any on a slow sensor."""
+        before, self._decision = self._decision, decision
+        if decision is None or gap >= params.LONG_FRAME:
+            return decision is not None
+        return decision.tally.label == before.tally.label if before else seen.motion is Motion.STEADY
+
+    def _due(self, block: Block) -> Iterator[Due]:
+        shortest, longest = params.STRIDE_SECONDS
+        for index, (stamp, seen) in enumerate(zip(block.stamps, block.observations, strict=True)):
+            self._frames, self._skipped = self._frames + 1, self._skipped + 1
+            seconds = stamp.reading.time - self._due_time
+            overdue = seconds >= longest or (seconds >= shortest and self._skipped >= params.STRIDE_FRAMES)
+            lively = not seen.quiet or seen.steady_for <= params.STRIDE_FRAMES or self._prompted
+            if self._frames >= params.FIRST_FRAMES and (overdue or lively):
+                yield Due(index, self._skipped, seconds)
+                self._due_time, self._skipped, self._prompted = stamp.reading.time, 0, False
+
+    def _cue(self, values: Floats, seen: Observation, decision: Decision | None, lasts: bool) -> Cue:
+        """The user has the first word on what is air, the model the second, and the baseline the last."""
+        classifier, motion = self._classifier, seen.motion
+        if self._declared_clean is not None:
+            if seen.metric.distance(values, self._declared_clean) < params.NEAR_REFERENCE:
+                return Cue.CLEAN
+            self._declared_clean = None
+        label = classifier.label(decision) if classifier else None
+        if classifier and label and lasts and (motion is Motion.STEADY or classifier.model.knows_purges):
+            if label != AIR:
+                return Cue.SMELL
+            if motion is not Motion.STEADY or not seen.settled:
+                return Cue.FADING
+            self._baseline.values = values.copy()
+            return Cue.CLEAN
+        still_named = self.verdict is not None and label == self.verdict.answer.label and label not in (None, AIR)
+        if motion is not Motion.STEADY:
+            return Cue.UNDECIDED if still_named and motion is Motion.CHANGING else _CUES[motion]
+        if classifier and not lasts:
+            return Cue.UNDECIDED
+        back_in_a_smell = classifier and classifier.reference_is_smell and seen.recovered
+        if not back_in_a_smell and self._baseline.is_clean(
+            values, seen, self.phase is Phase.BASELINE, bool(classifier)
+        ):
+            return Cue.CLEAN
+        if classifier and not seen.settled and seen.steady_for < params.SILENT_FRAMES:
+            return Cue.CHANGING
+        return Cue.SMELL
+
+    def _advance(self, cue: Cue, reading: Reading) -> Iterator[Event]:
+        if self._phases.advance(cue):
+            assert self.phase
+            self.verdict = None
+            remaining = reading.warmup if self.phase is Phase.WARMING and isfinite(reading.warmup) else None
+            yield PhaseChange(self.source, reading.time, self.phase, remaining)
+
+    def _report_change(self, time: float) -> Iterator[Event]:
+        if self.air_changed != bool(self._change and self._change.changed):
+            self.air_changed = not self.air_changed
+            yield AirChange(self.source, time, self.air_changed)
+
+    def _report(self, decision: Decision, seen: Observation, time: float) -> Iterator[Event]:
+        """In clean air there is nothing to report but `air`, or that it no longer stands."""
+        assert self._classifier
+        if self.phase is Phase.BASELINE and self._classifier.label(decision) != AIR:
+            if self.verdict is None or seen.motion is not Motion.STEADY:
+                return
+            reason = "the air is near the baseline, but not like the clean air that was taught"
+            decision = decision._replace(answered=0, unknown=False, reason=reason)
+        if seen.motion is Motion.STEADY or self.verdict is None:
+            self.confirmed = time
+        news = decision.tally.leaf, decision.answered, decision.unknown
+        if self.verdict is None or news != self._emitted:
+            settled = seen.motion is Motion.STEADY and not seen.timed_out
+            self.verdict, self._emitted = self._classifier.verdict(decision, self.source, time, settled), news
+            yield self.verdict

@@ -134,7 +134,7 @@ class Correct(Labelled):
     async def act(self, daemon: "Daemon", sensor: Sensor) -> Reply:
         labelling = self.labelling()
         Trainer.check_free(sensor)
-        recording = sensor.pipeline.recent() if sensor.pipeline else None
+        recording = sensor.ring_buffer.behind_verdict() if sensor.ring_buffer else None
         if not recording:
             raise Failure(f"{sensor.name} has given no verdict since it came online. Record the smell instead.")
         await on_disk(labelling.add_to, sensor.folder.dataset, recording)
@@ -159,7 +159,10 @@ class Rollback(SensorCommand):
 class ResetBaseline(SensorCommand):
     async def act(self, daemon: "Daemon", sensor: Sensor) -> Reply:
         if sensor.pipeline and sensor.reading:
-            sensor.pipeline.reset_baseline()
+            if not sensor.pipeline.reset_baseline():
+                raise Failure(
+                    f"{sensor.name} is still warming up, so the baseline is unchanged. Try again once it is warm."
+                )
             sensor.remember()
             message = "The present air now counts as clean."
         else:

@@ -10,11 +10,13 @@ from enose_drivers.reading import Layout, Reading
 from enose_models.errors import ModelError
 from enose_models.model import Model
 from enosed.config import driver_name
+from enosed.core.classifier import check_model
 from enosed.core.events import AirChange, Event, Phase, PhaseChange
-from enosed.core.pipeline import Pipeline, check_model
+from enosed.core.pipeline import Pipeline
 from enosed.daemon.audience import Audience
 from enosed.daemon.jobs import Job
 from enosed.daemon.memory import MemoryKeeper
+from enosed.daemon.ring_buffer import RingBuffer
 from enosed.daemon.state import SensorFolder
 from enosed.daemon.status import ModelStatus, Notice, SensorStatus
 
@@ -43,6 +45,7 @@ class Sensor:
         self.audience = audience
         self.log = log.bind(sensor=name)
         self.pipeline: Pipeline | None = None
+        self.ring_buffer: RingBuffer | None = None
         """Stays after the sensor has gone offline, so that its last verdict can still be corrected."""
         self.reading: Reading | None = None
         """None while offline."""
@@ -75,9 +78,11 @@ class Sensor:
         if pipeline is None or fresh:
             pipeline = self._new_pipeline(reading.layout)
         events = pipeline.step(reading)
+        assert self.ring_buffer
+        self.ring_buffer.append(reading, pipeline)
         self.reading = reading
         self._readings += 1
-        warnings_changed = now >= self._next_check and self._check(pipeline, now)
+        warnings_changed = now >= self._next_check and self._check(self.ring_buffer, now)
         self.audience.tell("on_reading", self.name, reading)
         for event in events:
             self._note(event)
@@ -165,12 +170,9 @@ class Sensor:
         if (memory.layout, memory.chip) != (layout, chip := memory.driver.get("chip")):
             memory.layout, memory.chip, memory.baseline = layout, chip, None
         baseline = self.driver.baseline or memory.baseline
-        try:
-            self.pipeline = Pipeline(self.name, layout, self.model, baseline)
-            self._serving(self.model, None if self.model else self.model_problem)
-        except ModelError as error:
-            self.pipeline = Pipeline(self.name, layout, None, baseline)
-            self._serving(None, str(error))
+        self.pipeline = Pipeline(self.name, layout, None, baseline, self.settings.min_confidence)
+        self.ring_buffer = RingBuffer(layout)
+        self.serve(self.model, None if self.model else self.model_problem)
         self._live_layout, self.problem = layout, None
         return self.pipeline
 
@@ -184,13 +186,13 @@ class Sensor:
             else None
         )
 
-    def _check(self, pipeline: Pipeline, now: float) -> bool:
+    def _check(self, ring_buffer: RingBuffer, now: float) -> bool:
         """Do the occasional chores. True if the warnings changed."""
         self._next_check = now + CHECK_EVERY
         self.remember()
         self.keeper.save_if_due(now)
         warnings = dict(self.driver.warnings)
-        if stuck := pipeline.stuck:
+        if stuck := ring_buffer.stuck():
             warnings["stuck"] = f"These channels have stopped moving: {', '.join(stuck)}. Check the sensor."
         if self.keeper.problem:
             warnings["disk"] = self.keeper.problem

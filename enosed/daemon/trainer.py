@@ -119,7 +119,7 @@ class Trainer(Job):
         account = " ".join(
             f"{text[:1].upper()}{text[1:].rstrip('.')}." for text in [result["summary"], *result["advice"]]
         )
-        objection = rival and self._objection(model, rival, result["no_worse"])
+        objection = rival and self._objection(model, rival, result["objection"])
         if objection:
             await swap.shelve(self.sensor)
             return "kept", f"The model is unchanged, as the new one, {model.id}, {objection}. {account}"
@@ -132,12 +132,12 @@ class Trainer(Job):
         warning = f" Unlike the last one, it does not know {lost}; roll back to undo." if lost else ""
         return "trained", f"Model {model.id} is trained and active.{warning} {account}"
 
-    def _objection(self, model: Model, rival: Model, no_worse: bool) -> str | None:
+    def _objection(self, model: Model, rival: Model, worse: str | None) -> str | None:
         if self.sensor.model is not rival:
             return "was compared with a model that is no longer active"
         if lost := _lost_labels(model, rival):
-            return f"does not know {lost}: import its recordings into the sensor's dataset first"
-        return None if no_worse else "scored worse on the same held-out recordings"
+            return f"does not know {lost}: copy in its recordings with `enosed refresh --from`"
+        return worse
 
 
 def _lost_labels(model: Model, old: Model) -> str:

@@ -17,10 +17,10 @@ from typing import NamedTuple
 import numpy as np
 
 from enose_drivers.atomic import replacing
-from enose_drivers.files import write_recording
+from enose_drivers.files import read_recording, write_recording
 from enose_drivers.recording import Recording
 from enosed import labels
-from enosed.datasets.dataset import SKIP, Entry, EntryMaker, relative_path
+from enosed.datasets.dataset import SKIP, Dataset, Entry, EntryMaker, relative_path
 from enosed.datasets.manifest import NAME, Manifest
 from enosed.errors import BadInput
 
@@ -57,7 +57,7 @@ def add_recordings(folder: Path, additions: Iterable[Addition]) -> list[Added]:
         manifest = Manifest.read(folder / NAME) if (folder / NAME).exists() else Manifest(folder / NAME)
         make = EntryMaker(folder)
         listed = [make(record, place) for place, record in manifest.records()]
-        by_path = {entry.path: entry for entry in listed}
+        by_path = {(entry.path, entry.stretch): entry for entry in listed}
         by_content = {_identity(entry): entry for entry in listed}
         by_digest = {_identity(entry)[0]: entry for entry in listed if SKIP not in entry.extra}
         results: list[Added] = []
@@ -65,13 +65,13 @@ def add_recordings(folder: Path, additions: Iterable[Addition]) -> list[Added]:
         for addition in additions:
             record = _record(addition)
             entry = make(record, addition.name or str(folder))
-            known = by_path.get(entry.path) or by_content.get(_identity(entry))
+            known = by_path.get((entry.path, entry.stretch)) or by_content.get(_identity(entry))
             if known is None:
                 manifest.append(record | {"label": entry.label})
-                by_path[entry.path] = by_content[_identity(entry)] = entry
+                by_path[entry.path, entry.stretch] = by_content[_identity(entry)] = entry
             entry = known or entry
             new = known is None or not (entry.path in staged or entry.path.exists())
-            if new:
+            if new and entry.path not in staged:
                 staged[entry.path] = _write(staging / str(len(staged)), addition.recording)
             rival = by_digest.get(_identity(entry)[0]) if known is None and SKIP not in entry.extra else None
             results.append(Added(entry, new, rival))
@@ -79,6 +79,17 @@ def add_recordings(folder: Path, additions: Iterable[Addition]) -> list[Added]:
             _move_in(staged, undo)
             _commit(manifest, staging, undo)
         return results
+
+
+def copy_dataset(source: Dataset, folder: Path, origin: str) -> list[Added]:
+    """Add another sensor's recordings. Their groups are named after it, so that they stay apart from this one's."""
+
+    def addition(entry: Entry) -> Addition:
+        stretch = dict(zip(("start", "end"), map(repr, entry.stretch), strict=True)) if entry.stretch else {}
+        words = entry.label, entry.category, entry.freshness, f"{origin} {entry.group}"
+        return Addition(read_recording(entry.path), *words, {**entry.extra, **stretch})
+
+    return add_recordings(folder, map(addition, source.entries))
 
 
 def withdraw_recording(folder: Path, entry: Entry) -> None:
@@ -146,8 +157,8 @@ def _digest(addition: Addition) -> str:
     return hashlib.sha256(origin.encode() + gas.tobytes()).hexdigest()[:12]
 
 
-def _identity(entry: Entry) -> tuple[str, str, str | None]:
-    return entry.path.stem.rpartition("-")[2], entry.label, entry.freshness
+def _identity(entry: Entry) -> tuple[object, ...]:
+    return entry.path.stem.rpartition("-")[2], entry.label, entry.freshness, entry.stretch
 
 
 def _write(path: Path, recording: Recording) -> Path:

@@ -1,8 +1,10 @@
 """What a manifest says, checked and with its words unified."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from math import inf
 from pathlib import Path
 
 from enosed import labels
@@ -11,6 +13,10 @@ from enosed.errors import BadInput
 
 SKIP = "skip"
 """The column in which a reason, or just `yes`, keeps a recording out of training."""
+MAX_STRETCHES = 2000
+"""Of one file."""
+_DATE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,16 @@ class Entry:
     group: str
     extra: Mapping[str, str] = field(default_factory=dict)
     """The further columns that are filled in, by their names in lower case."""
+    stretch: tuple[float, float] | None = None
+    """The seconds, on the recording's clock, at which the sample came and went. None for the whole recording."""
+
+    @property
+    def name(self) -> str:
+        return self.path.name + self.span
+
+    @property
+    def span(self) -> str:
+        return f" ({self.stretch[0]:.10g} to {self.stretch[1]:.10g} s)" if self.stretch else ""
 
 
 @dataclass(frozen=True)
@@ -37,16 +53,51 @@ def load_dataset(folder: Path | str) -> Dataset:
     if not path.is_file():
         raise BadInput(f"{folder} is not a dataset: there is no {path}. Make one with `enosed import` or `record`.")
     make = EntryMaker(path.parent)
-    entries: dict[Path, Entry] = {}
+    entries: list[Entry] = []
+    by_file: defaultdict[Path, list[Entry]] = defaultdict(list)
     for place, record in Manifest.read(path).records():
         if is_skipped(record):
             continue
         entry = make(record, place)
         if not _is_file(entry.path):
             raise BadInput(f"{place}: there is no file {str(entry.path)!r}. Correct the path or delete the row.")
-        if entries.setdefault(entry.path, entry) != entry:
-            raise BadInput(f"{place}: {record['path']!r} is already listed, with other words. Delete one of the rows.")
-    return Dataset(path.parent, tuple(entries.values()))
+        listed = by_file[entry.path]
+        if len(listed) >= MAX_STRETCHES:
+            raise BadInput(f"{place}: one file may have {MAX_STRETCHES:,} stretches. Split {record['path']!r}.")
+        other = next((other for other in listed if _overlap(entry, other)), None)
+        if other is None:
+            listed.append(entry)
+            entries.append(entry)
+        elif other != entry:
+            raise BadInput(
+                f"{place}: {record['path']!r} is already listed{other.span}, with other words. Delete one of the rows, "
+                "or give them a start and an end that do not overlap."
+            )
+    return Dataset(path.parent, tuple(entries))
+
+
+def _overlap(first: Entry, second: Entry) -> bool:
+    if first.stretch is None or second.stretch is None:
+        return True
+    return first.stretch[0] < second.stretch[1] and second.stretch[0] < first.stretch[1]
+
+
+def _stretch(cells: dict[str, str]) -> tuple[float, float] | None:
+    """Takes `start` and `end` out of the cells. Dates there are the user's own notes, and stay."""
+    given = [name for name in ("start", "end") if name in cells]
+    if all(_DATE.search(cells[name]) for name in given):
+        return None
+    seconds = {"start": -inf, "end": inf}
+    for name in given:
+        try:
+            seconds[name] = float(cells[name].replace(",", ".").removesuffix("s"))
+        except ValueError:
+            raise BadInput(f"the {name} {cells[name]!r} is no number. Give seconds on the recording's clock.") from None
+        if _THOUSANDS.fullmatch(text := cells.pop(name)):
+            raise BadInput(f"the {name} {text!r} can be read in two ways. Write it without a comma.")
+    if not seconds["start"] < seconds["end"]:
+        raise BadInput("the stretch ends before it starts. Correct its start or its end.")
+    return seconds["start"], seconds["end"]
 
 
 def is_skipped(record: Mapping[str, str]) -> bool:
@@ -81,10 +132,11 @@ class EntryMaker:
             label = self._word("label", extra.pop("label", ""))
             category = self._word("category", extra.pop("category")) if "category" in extra else None
             freshness = self._word("freshness", extra.pop("freshness")) if "freshness" in extra else None
+            stretch = _stretch(extra)
         except BadInput as error:
             raise BadInput(f"{place}: {error}") from None
         group = self._spellings["group"](labels.tidy(extra.pop("group", ""))) or path
-        return Entry(self._folder / path, label, category, freshness, group, extra)
+        return Entry(self._folder / path, label, category, freshness, group, extra, stretch)
 
     def _word(self, what: str, text: str) -> str:
         return self._spellings[what](labels.clean(text, what))

@@ -30,7 +30,7 @@ def fridge_lessons() -> Iterator[Addition]:
         for freshness in FRESHNESS:
             yield _specimen(next(seeds), day, "banana", freshness)
         yield _specimen(next(seeds), day, "chicken")
-        for food in TWINS:
+        for food in 3 * [*TWINS]:  # it takes many to be sure that two smells are the same
             yield _specimen(next(seeds), day, food)
 
 

@@ -8,7 +8,7 @@ from contextlib import aclosing
 from enose_drivers.errors import BadFile
 from enose_drivers.reading import Layout
 from enosed.config import Config
-from enosed.core.pipeline import check_model
+from enosed.core.classifier import check_model
 from enosed.daemon import words
 from enosed.daemon.state import SensorFolder, StateFolder
 from enosed.daemon.wire import Message

@@ -69,6 +69,7 @@ class _Entities:
             | self._attributes("state", "value_json.details"),
             "category": self._sensor("state", "category", "Category", icon="mdi:shape-outline"),
             "freshness": self._sensor("state", "freshness", "Freshness", icon="mdi:leaf"),
+            "best_guess": self._sensor("state", "best_guess", "Best guess", icon="mdi:head-question-outline"),
             "confidence": self._sensor("state", "confidence", "Confidence", icon="mdi:gauge", unit_of_measurement="%"),
             "ambiguous": self._flag("state", "ambiguous", "Ambiguous", icon="mdi:scale-balance"),
             "unknown": self._flag("state", "unknown", "Unknown smell", icon="mdi:help-circle-outline"),

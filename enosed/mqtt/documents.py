@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from enose_drivers.reading import Layout
+from enose_models.taxonomy import format_label
 from enosed import labels
 from enosed.core.events import LabelPath, Verdict
 from enosed.daemon.status import Notice, SensorStatus
@@ -36,6 +37,7 @@ def state(status: SensorStatus) -> Document:
         "ambiguous": bool(verdict and verdict.ambiguous),
         "unknown": bool(verdict and verdict.unknown),
         "confidence": verdict and round(100 * verdict.confidence),
+        "best_guess": verdict and _as_state(format_label((None, verdict.guess.label or "", verdict.guess.freshness))),
         "details": _details(verdict),
     }
 
@@ -112,7 +114,7 @@ def _as_state(word: str) -> str:
 
 
 def _details(verdict: Verdict | None) -> Document:
-    names = ("votes", "runner_up", "guess", "reason", "settled", "verified", "model")
+    names = ("votes", "runner_up", "guess", "probabilities", "reason", "settled", "verified", "model")
     fields = verdict.as_dict() if verdict else {}
     return {name: fields.get(name) for name in names}
 

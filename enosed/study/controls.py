@@ -13,9 +13,8 @@ from enose_models.fitting.voters import fit_voter
 from enose_models.recipes import Method
 from enose_models.taxonomy import AIR
 from enosed.study.corpus import Corpus, Item
-from enosed.study.outcomes import target_of
-from enosed.study.shares import Case, Share, percent, share
 from enosed.study.splits import Split
+from enosed.training.intervals import Case, Proportion, percent, proportion
 
 FIRST_READINGS = 5
 CLOSE = 2 / 3
@@ -61,20 +60,21 @@ def simple_controls(corpus: Corpus, split: Split, seed: int) -> dict[str, dict[s
     """Those that reduce each recording to one row."""
     items, gas = corpus.items, corpus.gas
     found = {}
-    if corpus.needs.weather:
+    if corpus.input_spec.weather:
         weather = {item: np.median(item.values[item.exposure, gas:], axis=0) for item in items}
         found["weather"] = _score(weather, items, split, seed)
     else:
         found["weather"] = not_run("the recordings share no weather channel")
     smells = [item for item in items if item.smell.label != AIR]
-    first = slice(FIRST_READINGS)
-    if 2 * sum(item.presented for item in smells) > len(smells):
-        clean = [item for item in items if item.presented or item.smell.label == AIR]
-        levels = {item: _level(item, item.lead_in or first, gas) for item in clean}
+    if 2 * sum(item.lead_in is not None for item in smells) > len(smells):
+        clean = [item for item in items if item.lead_in or item.smell.label == AIR]
+        levels = {item: _level(corpus, item, item.lead_in or _first(item)) for item in clean}
         found["air_before"] = _score(levels, items, split, seed)
     else:
         found["air_before"] = not_run("most recordings start inside the smell")
-        found["first_readings"] = _score({item: _level(item, first, gas) for item in items}, items, split, seed)
+        found["first_readings"] = _score(
+            {item: _level(corpus, item, _first(item)) for item in items}, items, split, seed
+        )
     found["elapsed_time"] = _score(_clocks(items), items, split, seed)
     return found
 
@@ -83,14 +83,22 @@ def not_run(reason: str) -> dict[str, Any]:
     return {"accuracy": None, "reason": reason}
 
 
-def _level(item: Item, readings: slice, gas: int) -> Floats:
-    level: Floats = np.arcsinh(np.median(item.values[readings, :gas], axis=0))
-    return level
+def _first(item: Item) -> slice:
+    start = item.exposure.start if item.example.entry.stretch else 0
+    return slice(start, min(start + FIRST_READINGS, item.exposure.stop))
+
+
+def _times(item: Item) -> Floats:
+    return item.recording.times[item.exposure if item.example.entry.stretch else slice(None)]
+
+
+def _level(corpus: Corpus, item: Item, readings: slice) -> Floats:
+    return corpus.levels(np.median(item.values[readings], axis=0))
 
 
 def _clocks(items: Sequence[Item]) -> dict[Item, Floats]:
     """The first and last time and, if all say when they began, that moment and how far into its group it was."""
-    rows = {item: item.recording.times[[0, -1]] for item in items}
+    rows = {item: _times(item)[[0, -1]] for item in items}
     try:
         moments = {item: datetime.fromisoformat(item.recording.start or "") for item in items}
     except ValueError:
@@ -111,27 +119,27 @@ def _score(rows: Mapping[Item, Floats], items: Sequence[Item], split: Split, see
     cases: dict[str, list[Case]] = {name: [] for name in tries}
     for fold in split.folds:
         train, test = ([items[index] for index in side if items[index] in rows] for side in fold)
-        targets = list(dict.fromkeys(map(target_of, train)))
+        targets = list(dict.fromkeys(item.target for item in train))
         if len(targets) < 2 or not test:
             continue
-        classes = np.array([targets.index(target_of(item)) for item in train])
+        classes = np.array([targets.index(item.target) for item in train])
         data = TrainingSet(np.array([rows[item] for item in train]), classes, np.ones(len(train)))
         for name, (steps, method) in tries.items():
             project = fit_projection(steps, data, Shrinkage())
             voter = fit_voter(method, data._replace(rows=project(data.rows)), Shrinkage())
             guesses = voter.predict(project(np.array([rows[item] for item in test])))
             cases[name] += [
-                Case(targets[guess] == target_of(item), target_of(item), item.group)
+                Case(targets[guess] == item.target, item.target, item.group)
                 for item, guess in zip(test, guesses, strict=True)
             ]
-    results = {name: result for name, each in cases.items() if (result := share(each, balanced=True))}
+    results = {name: result for name, each in cases.items() if (result := proportion(each, balanced=True))}
     if not results:
         return not_run("no fold has two smells to train on")
     best = max(results, key=lambda name: results[name]["value"])
     return {"accuracy": results[best], "classifier": best}
 
 
-def comes_close(control: Share | None, real: Share, chance: float) -> bool:
+def comes_close(control: Proportion | None, real: Proportion, chance: float) -> bool:
     if control is None or control["value"] <= chance + 1e-9:
         return False
     if control["low"] <= chance and control["value"] < real["value"]:
@@ -139,7 +147,7 @@ def comes_close(control: Share | None, real: Share, chance: float) -> bool:
     return control["value"] - chance >= CLOSE * (real["value"] - chance)
 
 
-def warnings(controls: Mapping[str, Mapping[str, Any]], real: Share, chance: float) -> list[str]:
+def warnings(controls: Mapping[str, Mapping[str, Any]], real: Proportion, chance: float) -> list[str]:
     """What must be read before the score, the strongest control first."""
     found = []
     if real["low"] <= chance < 1:

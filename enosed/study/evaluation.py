@@ -10,10 +10,12 @@ from enose_models.fitting.data import spread
 from enose_models.fitting.folds import Progress, run_folds
 from enose_models.recipes import Recipe
 from enose_models.taxonomy import AIR
-from enosed.study import controls, scores
+from enosed.study import controls, scores, streams
 from enosed.study.corpus import Corpus, Item, versions
-from enosed.study.outcomes import Outcome, Run, graded_labels, spell, target_of, train_and_replay
+from enosed.study.outcomes import Outcome, Run, train_and_replay
+from enosed.study.outcomes import outcomes as outcomes_of
 from enosed.study.splits import Split
+from enosed.training.scoring import accuracy, format_target
 
 FORMAT = 1
 ROUNDS = 5
@@ -63,10 +65,10 @@ def evaluate(
     outcomes = [each for each in found[_REAL] if each.item not in strange]
     strangers = [each for each in found[_REAL] if each.item in strange]
 
-    real, chance = scores.accuracy(outcomes), 1 / len(set(map(target_of, known)))
+    real, chance = accuracy(outcomes), 1 / len({item.target for item in known})
     checks = controls.simple_controls(corpus, split, seed)
     checks["shuffled_labels"] = (
-        controls.not_run("--quick leaves it out") if quick else {"accuracy": scores.accuracy(found[_SHUFFLED])}
+        controls.not_run("--quick leaves it out") if quick else {"accuracy": accuracy(found[_SHUFFLED])}
     )
     for check in checks.values():
         check["close"] = controls.comes_close(check["accuracy"], real, chance)
@@ -78,6 +80,7 @@ def evaluate(
         "chance": chance,
         "scores": scores.scores(outcomes, strangers),
         "seconds": scores.seconds(outcomes),
+        "streams": streams.figures(outcomes),
         "controls": checks,
         "stages": scores.stages(outcomes, corpus.freshness_levels),
         "calibration": scores.calibration(outcomes),
@@ -110,7 +113,8 @@ def _shuffled(items: Sequence[Item], known: Sequence[Item], split: Split, seed: 
 
 
 def _renamed(item: Item, donor: Item) -> Item:
-    entry = replace(donor.example.entry, path=item.example.entry.path, group=item.group, extra=item.example.entry.extra)
+    category, label, freshness = donor.example.smell
+    entry = replace(item.example.entry, category=category, label=label, freshness=freshness)
     return replace(item, example=replace(item.example, entry=entry), smell=donor.smell)
 
 
@@ -134,12 +138,11 @@ def _run(
         Run(recipe, corpus.freshness_levels, [item.example for item in train], [item.recording for item in test])
         for _, _, train, test in trials
     )
-    graded, results = graded_labels(corpus.items), run_folds(train_and_replay, runs, jobs)
+    results = run_folds(train_and_replay, runs, jobs)
     found: dict[str, list[Outcome]] = {_REAL: [], _SHUFFLED: [], _LEFT_OUT: []}
     progress(0, _REAL)
     for done, (trial, replays) in enumerate(zip(trials, results, strict=True), start=1):
-        pairs = zip(trial.test, replays, strict=True)
-        found[trial.purpose] += [Outcome(item, trial.fold, replayed, graded) for item, replayed in pairs]
+        found[trial.purpose] += outcomes_of(corpus, trial.fold, trial.test, replays)
         progress(done / len(trials), trials[min(done, len(trials) - 1)].purpose)
     return found
 
@@ -150,9 +153,9 @@ def _row(outcome: Outcome, stranger: bool) -> dict[str, Any]:
         "group": outcome.item.group,
         "fold": outcome.fold,
         "stranger": stranger,
-        "truth": spell(outcome.truth),
-        "guess": spell(outcome.guess),
-        "answer": spell(outcome.answer),
+        "truth": format_target(outcome.truth),
+        "guess": format_target(outcome.guess),
+        "answer": format_target(outcome.answer),
         "confidence": outcome.confidence,
         "seconds": outcome.seconds,
     }

@@ -8,27 +8,22 @@ from typing import Any
 import numpy as np
 
 from enose_models.taxonomy import AIR, FRESHNESS, STAGE_NAMES, STAGES
-from enosed.study.outcomes import Outcome, names_a_smell
-from enosed.study.shares import Case, Share, share
+from enosed.study.outcomes import Outcome
+from enosed.training.intervals import Case, Proportion, proportion
+from enosed.training.scoring import accuracy, names_a_smell
 
 BINS = (0.0, 0.5, 0.7, 0.8, 0.9, 0.95, 1.0)
 """Of confidence. Most verdicts lie near the top."""
 
 
-def accuracy(outcomes: Sequence[Outcome]) -> Share:
-    score = share((each.case(each.guess == each.truth) for each in outcomes), balanced=True)
-    assert score
-    return score
-
-
-def scores(outcomes: Sequence[Outcome], strangers: Sequence[Outcome]) -> dict[str, Share | None]:
+def scores(outcomes: Sequence[Outcome], strangers: Sequence[Outcome]) -> dict[str, Proportion | None]:
     return {
         "accuracy": accuracy(outcomes),
-        "named": share(each.case(each.answer is not None) for each in outcomes),
-        "wrong": share(each.case(each.wrong) for each in outcomes),
-        "wrong_when_named": share(each.case(each.wrong) for each in outcomes if each.answer),
-        "ever_wrong": share(each.case(each.ever_wrong) for each in outcomes),
-        "strangers": share(each.case(names_a_smell(each.answer)) for each in strangers),
+        "named": proportion(each.case(each.answer is not None) for each in outcomes),
+        "wrong": proportion(each.case(each.wrong) for each in outcomes),
+        "wrong_when_named": proportion(each.case(each.wrong) for each in outcomes if each.answer),
+        "ever_wrong": proportion(each.case(each.ever_wrong) for each in outcomes),
+        "strangers": proportion(each.case(names_a_smell(each.answer)) for each in strangers),
     }
 
 
@@ -50,7 +45,7 @@ def stages(outcomes: Sequence[Outcome], levels: Sequence[str]) -> dict[str, dict
         if len(classes) > 1:
             cases = (Case(truth == guess, truth, (each.truth, each.item.group)) for each, truth, guess in pairs)
             found[STAGE_NAMES[stage]] = {
-                "accuracy": share(cases, balanced=True),
+                "accuracy": proportion(cases, balanced=True),
                 "classes": classes,
                 "confusion": [[counts[truth, guess] for guess in classes] for truth in classes],
                 "no_guess": [counts[truth, None] for truth in classes],
@@ -77,7 +72,7 @@ def calibration(outcomes: Sequence[Outcome]) -> dict[str, Any] | None:
             "from": BINS[index],
             "to": BINS[index + 1],
             "confidence": mean(confidence for confidence, _, _ in inside),
-            "right": share(each.case(right) for _, right, each in inside),
+            "right": proportion(each.case(right) for _, right, each in inside),
         }
         for index, inside in sorted(binned.items())
     ]
@@ -100,4 +95,4 @@ def rejection(outcomes: Sequence[Outcome]) -> dict[str, Any]:
             "taken_for": dict(taken_for.most_common()),
         }
     cases = (Case(answer in (None, AIR), each.truth[0], each.item.group) for each, answer in said.items())
-    return {"rejected": share(cases, balanced=True), "labels": labels}
+    return {"rejected": proportion(cases, balanced=True), "labels": labels}

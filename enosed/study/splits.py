@@ -41,8 +41,8 @@ class Split:
                 f"These folds split {len(groups)} of the groups, such as {min(groups)!r}, between training and "
                 "testing. That flatters every score."
             )
-        if twins := self._on_both_sides(items, lambda item: item.example.digest):
-            names = [item.name for item in items if item.example.digest == min(twins)]
+        if twins := self._on_both_sides(items, _content):
+            names = [item.name for item in items if _content(item) == min(twins)]
             notes.append(f"{names[0]} and {names[1]} hold the same readings, on both sides of a fold. Remove one.")
         untaught = {
             label
@@ -60,6 +60,10 @@ class Split:
     def _on_both_sides(self, items: Sequence[Item], what: Callable[[Item], str]) -> set[str]:
         sides = [[{what(items[index]) for index in side} for side in fold] for fold in self.folds]
         return {value for train, test in sides for value in train & test}
+
+
+def _content(item: Item) -> str:
+    return item.example.digest + item.example.entry.span
 
 
 def column_values(entries: Sequence[Entry], column: str) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from enose_drivers.files.text import printable
 from enosed.study.controls import CONTROLS
-from enosed.study.shares import Share, interval, percent
+from enosed.training.intervals import Proportion, interval, percent
 
 Figures = Mapping[str, Any]
 
@@ -22,7 +22,7 @@ _SCORES = {
 
 class Row(NamedTuple):
     title: str
-    share: Share | None
+    share: Proportion | None
     remark: str
     close: bool = False
 
@@ -71,6 +71,24 @@ def timing(figures: Figures) -> str:
     )
 
 
+def streams(figures: Figures) -> str:
+    if not (found := figures["streams"]):
+        return ""
+    shares = {
+        "right": "the right answer stood for {} of the time in a smell",
+        "wrong": "a wrong one for {} of all the time",
+        "false_clean": "{} of the time in a smell was called clean",
+        "clean": "{} of the time in air was",
+        "found": "{} of the smells were named before they ended",
+    }
+    told = [words.format(percent(found[key])) for key, words in shares.items() if found[key] is not None]
+    wait = "" if found["seconds"] is None else f" The median wait was {found['seconds']:.1f} s."
+    return (
+        f"As unbroken streams, without the first {found['lag']:.0f} s of each stretch: {'; '.join(told)}.{wait} "
+        f"The answer changed {found['flicker']:.2f} times for each true change."
+    )
+
+
 def calibration(figures: Figures) -> str:
     if not (found := figures["calibration"]):
         return "No recording got a verdict, so there is no confidence to check."
@@ -93,9 +111,10 @@ def as_text(figures: Figures) -> str:
         _table("Scores, with 95 % intervals", scores, width),
         _table(f"Controls on the same folds; chance is {percent(figures['chance'])}", controls, width),
         paragraph(f"{timing(figures)} {calibration(figures)}"),
+        paragraph(streams(figures)),
         *(paragraph(f"Note. {note}") for note in figures["notes"]),
     ]
-    return "\n\n".join(blocks)
+    return "\n\n".join(filter(None, blocks))
 
 
 def _table(heading: str, rows: Sequence[Row], width: int) -> str:

@@ -1,116 +1,133 @@
-"""From examples to a model."""
+"""From examples to a model, with its score."""
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
 from importlib.metadata import version
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
+from threadpoolctl import threadpool_limits
 
-from enose_models.features import RESPONSE, Batch
-from enose_models.fitting.data import Samples, Take, spread
-from enose_models.fitting.fit import fit_model
+from enose_models import serialization
+from enose_models.fitting.fit import Fitted, fit
 from enose_models.fitting.folds import Progress
-from enose_models.input_spec import InputSpec
 from enose_models.model import Model
 from enose_models.recipes import Recipe
-from enose_models.taxonomy import AIR, Taxonomy
-from enosed.errors import BadInput
+from enose_models.taxonomy import format_label
 from enosed.training.examples import Example
-from enosed.training.exposures import Sniff
-from enosed.training.setups import comparable, shared_needs
-from enosed.training.smells import freshness_order, make_taxonomy
+from enosed.training.prepare import Prepared, prepare
+from enosed.training.scoring import Outcome, accuracy, format_target, graded_labels, replay, target_of
 
-MOST_WINDOWS = 48
-"""Windows kept of one recording, evenly spread."""
-MOST_SMELLS = 256
+FITTING = 0.85
+"""The rough share of the work."""
 
 
-class Prepared(NamedTuple):
-    samples: Samples
-    needs: InputSpec
-    freshness_levels: tuple[str, ...]
-    examples: list[Example]
-    """Those that were not left out."""
-    notes: list[str]
+class Unscored(NamedTuple):
+    model: Model
+    prepared: Prepared
+    fitted: Fitted
+
+
+def fit_model(examples: Sequence[Example], recipe: Recipe, order: Sequence[str], progress: Progress) -> Unscored:
+    """A model that runs, but has no id and no score yet."""
+    prepared = prepare(examples, recipe, order)
+    with threadpool_limits(1):  # so that sums, and with them the model, do not depend on the number of cores
+        fitted = fit(prepared.samples, recipe, progress)
+    parts = prepared.input_spec, prepared.samples.taxonomy, prepared.freshness_levels, fitted.predictors
+    return Unscored(
+        Model("", *parts, {"unverified": (), "chosen": fitted.chosen}, fitted.knows_purges), prepared, fitted
+    )
 
 
 def train(examples: Sequence[Example], recipe: Recipe, order: Sequence[str], progress: Progress) -> Model:
-    samples, needs, levels, examples, notes = prepare(examples, recipe, order)
-    trained_on = {
-        "recordings": len(examples),
-        "groups": len({example.entry.group for example in examples}),
-        "hash": data_hash(examples),
-        "digests": [example.digest for example in examples],
-        "versions": {name: version(name) for name in ("enosed", "numpy", "scikit-learn")},
+    """The score comes from replaying each fold's recordings with predictors that its groups had no part in."""
+    model, prepared, fitted = fit_model(examples, recipe, order, lambda done, step: progress(FITTING * done, step))
+    examples, taxonomy = list(prepared.segments), model.taxonomy
+    progress(FITTING, "scoring")
+    with threadpool_limits(1):
+        outcomes = []
+        for groups, predictors in fitted.folds:
+            taught = {target_of(example) for example in examples if example.entry.group not in groups}
+            tested = [each for each in examples if each.entry.group in groups and target_of(each) in taught]
+            outcomes += _outcomes(replace(model, predictors=predictors), tested if len(taught) > 1 else [], prepared)
+        checked = {outcome.truth for outcome in outcomes}
+        own = _outcomes(model, [example for example in examples if target_of(example) not in checked], prepared)
+    labelled = {target_of(example) for example in examples}
+    unverified = [format_label(smell) for smell in taxonomy.smells if smell[1:] in labelled - checked or not checked]
+    score = _score(outcomes, len(labelled), len(fitted.folds))
+    metadata = {
+        "recipe": recipe.name,
+        "trained_on": {
+            "recordings": len(examples),
+            "groups": len({example.entry.group for example in examples}),
+            "hash": data_hash(examples),
+            "digests": list(dict.fromkeys(example.digest for example in examples)),
+            "lag": prepared.lag,
+            "versions": {name: version(name) for name in ("enosed", "numpy", "scikit-learn")},
+        },
+        "chosen": fitted.chosen,
+        "held_out": score,
+        "self_test": {"recordings": len(own), "named": sum(each.answer == each.truth for each in own)} if own else None,
+        "unverified": unverified,
+        "advice": [*prepared.notes, *_advice(outcomes, own, score)],
     }
-    return fit_model(samples, needs, levels, recipe, {"trained_on": trained_on, "advice": notes}, progress)
+    model = replace(model, metadata=metadata)
+    return replace(model, id=f"{date.today()}-{serialization.digest(model)[:4]}")
 
 
 def data_hash(examples: Sequence[Example]) -> str:
     """Of the readings, names and groups, whatever the order and the spelling of the files."""
-    lines = sorted(repr((example.digest, example.smell, example.entry.group)) for example in examples)
+    lines = sorted(repr((each.digest, each.smell, each.entry.group, *(each.entry.stretch or ()))) for each in examples)
     return hashlib.sha256("\n".join(lines).encode()).hexdigest()
 
 
-def prepare(examples: Sequence[Example], recipe: Recipe, order: Sequence[str] = ()) -> Prepared:
-    if not examples:
-        raise BadInput("The dataset has no recordings. Add some with `enosed record` or `enosed import`.")
-    notes: list[str] = []
-    levels = freshness_order([example.entry for example in examples], order)
-    kept = sorted(comparable(examples, notes), key=lambda e: (e.entry.group, e.entry.label, e.digest))
-    needs = shared_needs(kept, recipe, notes)
-    parts = list(_parts(kept))
-    taxonomy = make_taxonomy([example.entry for example in kept], levels, any(implied for _, implied, _ in parts))
-    if len(taxonomy.smells) > MOST_SMELLS:
-        raise BadInput(
-            f"The dataset has {len(taxonomy.smells)} pairs of label and freshness, and the limit is {MOST_SMELLS}. "
-            "Check that those columns hold names, not measurements."
-        )
-    return Prepared(_samples(parts, taxonomy, needs), needs, levels, kept, notes)
+def _outcomes(model: Model, examples: Sequence[Example], prepared: Prepared) -> list[Outcome]:
+    graded, replays = graded_labels(prepared.segments), replay(model, [example.recording for example in examples])
+    return [Outcome(example, each, graded, prepared.lag) for example, each in zip(examples, replays, strict=True)]
 
 
-def _parts(examples: Sequence[Example]) -> Iterator[tuple[Example, bool, list[Sniff]]]:
-    """Each recording's windows of its smell and, where it has an onset, those of the clean air around it.
-
-    One recording cannot tell an onset from a fridge door or a slow swell. So an onset counts where most of the dataset
-    has one, or where it is sharp and most recordings of its label have one.
-    """
-    open_to_it = [example for example in examples if example.entry.label != AIR and not example.in_place]
-    usual = 2 * sum(bool(example.sniffed.smell) for example in open_to_it) >= len(open_to_it)
-    sharp: Counter[str] = Counter()
-    for example in open_to_it:
-        sharp[example.entry.label] += 1 if example.sniffed.sharp else -1
-    presented = {
-        example for example in open_to_it if example.sniffed.smell and (usual or sharp[example.entry.label] >= 0)
+def _score(outcomes: Sequence[Outcome], smells: int, folds: int) -> dict[str, Any] | None:
+    if not outcomes:
+        return None
+    right = accuracy(outcomes)
+    return {
+        "accuracy": right["value"],
+        "low": right["low"],
+        "high": right["high"],
+        "chance": 1 / smells,
+        "named": sum(each.answer is not None for each in outcomes) / len(outcomes),
+        "wrong": sum(each.wrong for each in outcomes) / len(outcomes),
+        "recordings": len(outcomes),
+        "folds": folds,
     }
-    for example in examples:
-        if example in presented:
-            yield example, False, example.sniffed.smell
-            yield example, True, example.sniffed.air
-        else:
-            yield example, False, example.sniffed.everything
 
 
-def _samples(parts: list[tuple[Example, bool, list[Sniff]]], taxonomy: Taxonomy, needs: InputSpec) -> Samples:
-    leaf_of = {smell[1:]: leaf for leaf, smell in enumerate(taxonomy.smells)}
-    takes: list[Take] = []
-    summaries, readings, places = [], [], []
-    for example, implied, sniffs in parts:
-        entry, layout = example.entry, example.layout
-        columns = needs.locate(layout.columns, needs.conditions)
-        channels = [layout.gas.index(layout.columns[column]) for column in columns[: len(needs.channels)]]
-        kept = [sniffs[index] for index in spread(len(sniffs), MOST_WINDOWS)]
-        summary = np.array([window.summary[:, channels] for window in kept])
-        reading = np.array([window.reading[columns] for window in kept])
-        if implied or entry.label == AIR:
-            summary[:, RESPONSE:] = np.nan_to_num(summary[:, RESPONSE:])  # clean air is the absence of a response
-        places += [(len(takes), window.stretch, window.age) for window in kept]
-        takes.append(Take(example.digest, leaf_of[(AIR, None) if implied else example.smell[1:]], entry.group, implied))
-        summaries.append(summary)
-        readings.append(reading)
-    take, stretch, age = np.array(places, dtype=np.intp).T
-    return Samples(
-        taxonomy, tuple(takes), Batch(np.concatenate(summaries), np.concatenate(readings)), take, stretch, age
+def _advice(held_out: Sequence[Outcome], own: Sequence[Outcome], score: dict[str, Any] | None) -> list[str]:
+    """What to record next."""
+
+    def listed(outcomes: Sequence[Outcome]) -> str:
+        return ", ".join(sorted({format_target(each.truth) or "" for each in outcomes}))
+
+    advice = []
+    if score and score["low"] <= score["chance"]:
+        advice.append(
+            "So far the score could be chance. Record every smell again on at least two more days, all of them on each "
+            "day, with clean air first."
+        )
+    if own:
+        advice.append(f"Record these on another day, so that they can be checked: {listed(own)}.")
+    if missed := [each for each in own if each.answer != each.truth]:
+        advice.append(
+            f"Not named even in their own recordings: {listed(missed)}. Record them closer and for longer, and check "
+            "that no two are the same smell."
+        )
+    mix_ups = Counter(
+        " and ".join(sorted(format_target(smell) or "" for smell in (each.truth, each.guess)))
+        for each in held_out
+        if each.guess and each.guess != each.truth
     )
+    if mix_ups:
+        advice.append(f"Most often mixed up: {mix_ups.most_common(1)[0][0]}. More groups of these would help most.")
+    return advice

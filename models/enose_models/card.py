@@ -1,4 +1,4 @@
-"""A model's facts in plain words."""
+"""A model's metadata in plain words."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,12 +7,14 @@ from enose_models.input_spec import CONDITIONS
 
 
 def summary(card: Mapping[str, Any]) -> str:
-    score = card["held_out"]
+    score, own = card["held_out"], card.get("self_test")
     if score is None:
-        return "unverified: no smell was recorded in two groups"
-    text = f"{score['accuracy']:.0%} right on held-out groups, where chance is {score['chance']:.0%}"
-    if useless := [name for name, stage in score["stages"].items() if stage["useless"]]:
-        text = f"no better than chance at the {useless[0]}, which is withheld; {text}"
+        named = f"; it names {own['named']} of its own {_count(own['recordings'], 'recording')}" if own else ""
+        return f"unverified: untested on a new day, as no smell was recorded in two groups{named}"
+    interval = f" ({score['low']:.0%} to {score['high']:.0%})" if "low" in score else ""
+    text = f"{score['accuracy']:.0%} right on held-out groups{interval}, where chance is {score['chance']:.0%}"
+    if score.get("low", score["accuracy"]) <= score["chance"]:
+        text += ", so it may be no better than chance"
     if card["unverified"]:
         text += f"; {_count(len(card['unverified']), 'smell')} unverified"
     return text
@@ -31,15 +33,12 @@ def describe(card: Mapping[str, Any]) -> str:
         ("Channels", _listed(needs["channels"])),
         *((words.capitalize(), needs[key]) for key, words in CONDITIONS.items()),
         ("Cadence", needs["cadence"] and f"a reading every {needs['cadence'][0]:.3g} s"),
+        ("Lag", data.get("lag") and f"the sensors respond {data['lag']:.0f} s after a stretch starts"),
         *((f"Views ({step})", _listed(views)) for step, views in card["chosen"].items()),
     ]
     if score:
         rows.append(("Held out", f"{_count(score['recordings'], 'recording')} in {_count(score['folds'], 'fold')}"))
         rows.append(("Answers", f"{score['named']:.0%} of them named, {score['wrong']:.0%} named wrongly"))
-        rows += [
-            (f"Stage {name}", f"{stage['accuracy']:.0%} right, chance {stage['chance']:.0%}")
-            for name, stage in score["stages"].items()
-        ]
     rows += [("Advice", advice) for advice in card["advice"]]
     width = max(len(name) for name, text in rows if text)
     return "\n".join(f"{name:<{width}}  {text}" for name, text in rows if text)

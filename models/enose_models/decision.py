@@ -1,114 +1,102 @@
-"""From the evidence of successive windows to an answer, or to the reason for withholding it."""
+"""The one rule for answering or withholding.
+
+The nose answers if the sample lies within the radius of the smell that won the vote, and the chance that this smell is
+right, as held-out groups showed it, reaches `min_confidence` with most voters agreeing. Outside the radius the smell is
+unknown. Otherwise the first stage that falls short is ambiguous, and those before it keep their answer.
+"""
 
 from dataclasses import dataclass
 from math import exp, log
 from typing import NamedTuple
 
+from enose_models.ensemble import Ensemble
 from enose_models.features import Floats
 from enose_models.serialization import Serializable
 from enose_models.taxonomy import CATEGORY, FRESHNESS, LABEL, STAGE_NAMES, STAGES, Tally, Taxonomy
 
-MEMORY, LONGEST_MEMORY = 96, 512
-"""Readings over which evidence is pooled: usually, and once the air has been steady for days, as in a fridge."""
-SLACK, LEEWAY = 0.05, 0.1
-"""How far confidence and strangeness must cross their limits to change a standing opinion."""
+MIN_CONFIDENCE = 0.65
+"""The default. Measured: the lowest at which the development sets kept to their limits for wrong answers."""
+CONFIDENCE_HYSTERESIS, NOVELTY_HYSTERESIS = 0.1, 0.2
+"""How much further a standing answer may go than a new one, so that a close call does not flicker. Guesses."""
 
 
-class Pool:
-    """The evidence of one steady stretch, with the newest readings counting most."""
-
-    def __init__(self, shares: Floats, strangeness: Floats, age: int) -> None:
-        self.shares, self.strangeness, self._age, self._first = shares, strangeness, age, age
-
-    def add(self, shares: Floats, strangeness: Floats, age: int) -> None:
-        # Early in a stretch the memory is short: the first windows are the smallest and the least settled.
-        memory = min((age - self._first) / 2 + 1, max(MEMORY, age / 50), LONGEST_MEMORY)
-        weight = 1 - exp((self._age - age) / memory)
-        self.shares = self.shares + weight * (shares - self.shares)
-        self.strangeness = self.strangeness + weight * (strangeness - self.strangeness)
-        self._age = age
-
-
-def clues(share: float, excess: float) -> tuple[float, float]:
-    """What confidence rests on: the vote's log odds, and how near the smell is to being unknown."""
+def calibration_features(share: float, excess: float) -> tuple[float, float]:
+    """What confidence rests on: the vote's log odds, and how near the sample is to the radius."""
     return log((share + 0.005) / (1.005 - share)), max(excess + 1, 0)
 
 
 @dataclass(frozen=True, eq=False)
-class Calibration(Serializable, tag="Calibration"):
-    """One stage's chance of being right, as held-out groups showed it. For freshness, given the right label."""
+class Calibration(Serializable, tag="calibration"):
+    """One stage's chance of being right, as a logistic regression. For freshness, given the right label."""
 
-    odds: Floats
-    """Like `offsets`, one per leaf, since some smells are mistaken more often than others."""
+    slopes: Floats
+    """Like `offsets`, one per leaf."""
     offsets: Floats
-    strange: float
+    novelty_slope: float
+    ceiling: float = 1.0
+    """The held-out accuracy, if that could have been chance."""
 
     def chance(self, share: float, excess: float, leaf: int) -> float:
-        odds, strange = clues(share, excess)
-        logit = float(self.odds[leaf] * odds + self.offsets[leaf]) + self.strange * strange
-        return 1 / (1 + exp(min(-logit, 50)))
+        odds, novelty = calibration_features(share, excess)
+        logit = self.slopes.item(leaf) * odds + self.offsets.item(leaf) + self.novelty_slope * novelty
+        return min(1 / (1 + exp(min(-logit, 50))), self.ceiling)
+
+
+class Decision(NamedTuple):
+    tally: Tally
+    answered: int
+    """How many stages, from the first, the nose stands behind."""
+    unknown: bool
+    chances: list[float]
+    """For each stage, that the guess is right down to there."""
+    reason: str | None
+    """Why an answer is withheld."""
+
+    @property
+    def ambiguous(self) -> bool:
+        return self.reason is not None and not self.unknown
 
 
 @dataclass(frozen=True, eq=False)
-class Caution(Serializable, tag="Caution"):
-    """When to withhold an answer."""
+class Predictor(Serializable, tag="predictor"):
+    """An ensemble, and when to believe it."""
 
-    say: Floats
-    """Each voter's weight in the shares, one on average. In the count of hands all are equal."""
+    context: str | None
+    """What its views need the stream to have seen: a key of `features.CONTEXTS`."""
+    ensemble: Ensemble
     calibrations: tuple[Calibration, ...]
-    trusted: float
-    """The confidence at which an answer is given."""
-    limits: Floats
-    """For each leaf, the strangeness beyond which a smell is unknown."""
-    useless: tuple[bool, ...]
-    """For each stage, whether held-out groups showed it to be no better than chance."""
-    strict: bool = True
-    """If not, only a split vote withholds, as in the papers."""
+    radii: Floats
+    """For each leaf, the novelty score beyond which a sample is unknown."""
+    min_confidence: float | None
+    """None if only a split vote withholds, as in the papers."""
 
-
-class Opinion(NamedTuple):
-    leaf: int
-    answered: int
-    """How many stages, from the first, the nose stands behind."""
-    ambiguous: bool
-    unknown: bool
-    confidence: float
-    reason: str | None
-    tally: Tally
-    stage: int
-    """The stage whose votes explain the opinion: the one in doubt, or else the label's."""
-
-
-def judge(taxonomy: Taxonomy, caution: Caution, pool: Pool, standing: Opinion | None) -> Opinion:
-    tally = taxonomy.tally(pool.shares * caution.say[:, None], standing.leaf if standing else None)
-    leaf = tally.leaf
-    excess = float(pool.strangeness[leaf] - caution.limits[leaf])
-    chances = [
-        caution.calibrations[stage].chance(tally.shares[stage], excess, leaf) if taxonomy.open(leaf, stage) else 1.0
-        for stage in STAGES
-    ]
-    # To be right at one stage is to be right at those before it.
-    chances[CATEGORY] = max(chances[CATEGORY], chances[LABEL])
-    chances[FRESHNESS] = confidence = chances[LABEL] * chances[FRESHNESS]
-    leeway = 0 if standing is None else -LEEWAY if standing.unknown else LEEWAY
-    if caution.strict and not excess <= leeway:
-        confidence *= exp(-max(excess, 0))  # held-out groups held known smells only
-        return Opinion(leaf, 0, False, True, confidence, "this smell is unlike anything trained", tally, LABEL)
-    for stage in STAGES:
-        if not taxonomy.open(leaf, stage):
-            continue
-        stands = (
-            standing and standing.answered > stage and taxonomy.key(standing.leaf, stage) == taxonomy.key(leaf, stage)
-        )
-        if reason := _doubt(caution, tally, stage, chances[stage] < caution.trusted - (SLACK if stands else 0)):
-            return Opinion(leaf, stage, True, False, confidence, reason, tally, stage)
-    return Opinion(leaf, len(STAGES), False, False, confidence, None, tally, LABEL)
-
-
-def _doubt(caution: Caution, tally: Tally, stage: int, close: bool) -> str | None:
-    name = STAGE_NAMES[stage]
-    if caution.strict and caution.useless[stage]:
-        return f"on held-out groups this model told the {name} no better than chance"
-    if not tally.majority[stage]:
-        return f"the voters disagree on the {name}"
-    return f"the {name} is too close to call" if caution.strict and close else None
+    def decide(
+        self, taxonomy: Taxonomy, votes: Floats, novelty: Floats, previous: Decision | None, bar: float | None = None
+    ) -> Decision:
+        """`votes` is voter by leaf. `bar` overrules `min_confidence`; a higher one also draws the radius in."""
+        tally = taxonomy.tally(votes, previous.tally.leaf if previous else None)
+        leaf, bar = tally.leaf, bar or self.min_confidence
+        excess = novelty.item(leaf) - self.radii.item(leaf)
+        stages = taxonomy.open_stages[leaf]
+        chances = [1.0] * len(STAGES)
+        for stage in stages:
+            chances[stage] = self.calibrations[stage].chance(tally.shares[stage], excess, leaf)
+        if LABEL in stages:  # however well the groups went, a tie is a toss-up
+            second = tally.label_shares.item(taxonomy.classes[LABEL].item(tally.runner_up[LABEL]))
+            chances[LABEL] = min(chances[LABEL], 1 / (1 + (second / tally.shares[LABEL]) ** 3))
+        # To be right at one stage is to be right at those before it.
+        chances[CATEGORY] = max(chances[CATEGORY], chances[LABEL])
+        chances[FRESHNESS] *= chances[LABEL]
+        if bar and self.min_confidence:
+            margin = log((1 - bar) / (1 - self.min_confidence))
+            if not excess <= margin + NOVELTY_HYSTERESIS * bool(previous and not previous.unknown):
+                fading = exp(-max(excess, 0))  # held-out groups held known smells only
+                reason = "this smell is unlike anything trained"
+                return Decision(tally, 0, True, [chance * fading for chance in chances], reason)
+        for stage in stages:
+            if not tally.majority[stage]:
+                return Decision(tally, stage, False, chances, f"the voters disagree on the {STAGE_NAMES[stage]}")
+            stands = previous and previous.answered > stage and taxonomy.agree(previous.tally.leaf, leaf, stage)
+            if bar and chances[stage] < bar - CONFIDENCE_HYSTERESIS * bool(stands):
+                return Decision(tally, stage, False, chances, f"the {STAGE_NAMES[stage]} is too close to call")
+        return Decision(tally, len(STAGES), False, chances, None)

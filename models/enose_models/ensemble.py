@@ -1,4 +1,4 @@
-"""The tree of votes: category, then label, then freshness. One flat step is a tree of one node."""
+"""The fitted classifiers: a tree of votes, and how far a sample lies from each smell that was taught."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,15 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from enose_models.estimators import QDA, Affine, Classifier
-from enose_models.features import Batch, Floats, extract, has_onset, needs_onset
+from enose_models.features import Batch, Floats, extract
 from enose_models.serialization import Serializable
 
 UNLIKELY = 0.05
 """A branch with less of the vote than this is not asked: its share is spread evenly over its leaves."""
+NEAREST = 0.1
+"""Added to squared distances before their logarithm is taken, since nearer than this is no surer."""
+CHUNK = 64
+"""Samples classified at once, which bounds the memory that many labels take."""
 
 
 @dataclass(frozen=True, eq=False)
-class ViewEnsemble(Serializable, tag="Panel"):
+class ViewEnsemble(Serializable, tag="view_ensemble"):
     """Every voter, fitted on one view."""
 
     view: str
@@ -24,7 +28,7 @@ class ViewEnsemble(Serializable, tag="Panel"):
     voters: tuple[Classifier, ...]
 
     def vote(self, batch: Batch, branches: int, hard: bool) -> Floats:
-        """Window by voter by branch."""
+        """Sample by voter by branch."""
         rows = extract(self.view, batch)
         if self.projection:
             rows = self.projection(rows)
@@ -34,12 +38,13 @@ class ViewEnsemble(Serializable, tag="Panel"):
 
 
 @dataclass(frozen=True, eq=False)
-class Node(Serializable, tag="Node"):
+class Node(Serializable, tag="node"):
     """A choice between branches. Each branch is a further choice, or a leaf: one (category, label, freshness)."""
 
     branches: tuple["Node | int", ...]
-    panels: tuple[ViewEnsemble, ...]
-    hard: bool = False
+    views: tuple[ViewEnsemble, ...]
+    """Their weights add up to one."""
+    hard_voting: bool = False
     """Whether each voter gives its whole vote to one branch, as in the papers."""
 
     @cached_property
@@ -60,80 +65,58 @@ class Node(Serializable, tag="Node"):
     def _sizes(self) -> list[int]:
         return [len(branch.leaves) if isinstance(branch, Node) else 1 for branch in self.branches]
 
-    def shares(self, batch: Batch, onset: bool) -> Floats:
-        """Each voter's belief in each of `leaves`, for windows that all have an onset or all lack one."""
-        panels = [panel for panel in self.panels if onset or not needs_onset(panel.view)]
-        total = sum(panel.weight for panel in panels)
-        votes = [panel.vote(batch, len(self.branches), self.hard) * (panel.weight / total) for panel in panels]
+    def probabilities(self, batch: Batch) -> Floats:
+        """Sample by voter by `leaves`."""
+        votes = [each.vote(batch, len(self.branches), self.hard_voting) * each.weight for each in self.views]
         vote = sum(votes[1:], votes[0])
         if not self._forks:
             return vote
         shares: Floats = np.repeat(vote / self._sizes, self._sizes, axis=2)
         likely = np.add.reduce(vote, axis=1) > UNLIKELY * vote.shape[1]
-        asked = np.logical_or.reduce(likely).tolist()
         for index, node, span in self._forks:
-            if asked[index]:
-                rows = np.flatnonzero(likely[:, index]) if len(vote) > 1 else slice(None)
-                shares[rows, :, span] = vote[rows, :, index, None] * node.shares(batch.take(rows), onset)
+            if len(rows := np.flatnonzero(likely[:, index])):
+                shares[rows, :, span] = vote[rows, :, index, None] * node.probabilities(batch.take(rows))
         return shares
 
 
-CHUNK = 256
-"""Windows classified at once, which bounds the memory that many labels take."""
-
-
-class Evidence(NamedTuple):
-    shares: Floats
-    """Window by voter by leaf."""
-    strangeness: Floats
-    """Window by leaf: the log of the squared distance per feature, so about 0 for a training window."""
-
-
 @dataclass(frozen=True, eq=False)
-class NoveltyDetector(Serializable, tag="Yardstick"):
+class NoveltyDetector(Serializable, tag="novelty_detector"):
     view: str
-    gaussians: QDA
+    weight: float
+    qda: QDA
 
-    def strangeness(self, batch: Batch) -> Floats:
-        rows = extract(self.view, batch)
-        strangeness: Floats = np.log(self.gaussians.distances(rows) / rows.shape[1] + 0.1)
-        return strangeness
+    def scores(self, rows: Floats) -> Floats:
+        """The log of the squared Mahalanobis distance per feature, so about 0 for a training sample."""
+        scores: Floats = np.log(self.qda.distances(rows) / rows.shape[1] + NEAREST)
+        return scores
+
+
+class Scores(NamedTuple):
+    probabilities: Floats
+    """Sample by voter by leaf."""
+    novelty: Floats
+    """Sample by leaf."""
 
 
 @dataclass(frozen=True, eq=False)
-class Ensemble(Serializable, tag="Brain"):
+class Ensemble(Serializable, tag="ensemble"):
     voters: tuple[str, ...]
     leaves: int
     root: Node | int
-    yardsticks: tuple[NoveltyDetector, ...]
+    novelty_detectors: tuple[NoveltyDetector, ...]
 
     @cached_property
     def known(self) -> list[int]:
-        """The leaves that it was taught, in the order of the tree and of the yardsticks."""
+        """The leaves that it was taught, in the order of the tree and of the novelty detectors."""
         return self.root.leaves if isinstance(self.root, Node) else [self.root]
 
-    def weigh(self, batch: Batch, onset: bool) -> Evidence:
-        """For windows that all have an onset, or are all taken without."""
+    def predict(self, batch: Batch) -> Scores:
         count = len(batch.summaries)
-        shares = np.zeros((count, len(self.voters), self.leaves))
-        shares[:, :, self._columns] = self.root.shares(batch, onset) if isinstance(self.root, Node) else 1
-        strangeness = np.zeros((count, self.leaves))
-        measures = [stick.strangeness(batch) for stick in self.yardsticks if onset or not needs_onset(stick.view)]
-        if measures:
-            strangeness[:, self._columns] = sum(measures[1:], measures[0]) / len(measures)
-        return Evidence(shares, strangeness)
-
-    def weigh_all(self, batch: Batch, use_onset: bool = True) -> Evidence:
-        count = len(batch.summaries)
-        evidence = Evidence(np.empty((count, len(self.voters), self.leaves)), np.empty((count, self.leaves)))
-        onsets = has_onset(batch) & use_onset
-        for onset in (False, True):
-            alike = np.flatnonzero(onsets == onset)
-            for start in range(0, len(alike), CHUNK):
-                rows = alike[start : start + CHUNK]
-                evidence.shares[rows], evidence.strangeness[rows] = self.weigh(batch.take(rows), onset)
-        return evidence
-
-    @cached_property
-    def _columns(self) -> np.typing.NDArray[np.intp]:
-        return np.array(self.known, dtype=np.intp)
+        scores = Scores(np.zeros((count, len(self.voters), self.leaves)), np.zeros((count, self.leaves)))
+        for start in range(0, count, CHUNK):
+            part = batch.take(rows := slice(start, start + CHUNK))
+            votes = self.root.probabilities(part) if isinstance(self.root, Node) else 1
+            scores.probabilities[rows, :, self.known] = votes
+            novelty = (each.weight * each.scores(extract(each.view, part)) for each in self.novelty_detectors)
+            scores.novelty[rows, self.known] = sum(novelty)
+        return scores

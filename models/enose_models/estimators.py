@@ -21,7 +21,7 @@ def softmax(scores: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Affine(Serializable, tag="Affine"):
+class Affine(Serializable, tag="affine"):
     """A scaling, a projection, or a layer of a network."""
 
     matrix: Floats
@@ -51,7 +51,7 @@ class Classifier(Serializable, ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class QDA(Classifier, tag="Gaussians"):
+class QDA(Classifier, tag="qda"):
     """Quadratic discriminant analysis."""
 
     whiten: Affine
@@ -110,7 +110,7 @@ class OneVsOneSVC(Classifier, ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class LinearSVC(OneVsOneSVC, tag="LinearDuels"):
+class LinearSVC(OneVsOneSVC, tag="linear_svc"):
     planes: Affine
 
     def margins(self, rows: Floats) -> Floats:
@@ -118,7 +118,7 @@ class LinearSVC(OneVsOneSVC, tag="LinearDuels"):
 
 
 @dataclass(frozen=True, eq=False)
-class Nystroem(Serializable, tag="Landmarks"):
+class Nystroem(Serializable, tag="nystroem"):
     """The Laplacian kernel, by Nyström's method: features from the kernel to a few training windows.
 
     Its distance adds up the channels' differences unsquared, so one channel that has drifted does not drown the rest.
@@ -138,15 +138,18 @@ class Nystroem(Serializable, tag="Landmarks"):
 
 
 @dataclass(frozen=True, eq=False)
-class NystroemSVC(LinearSVC, tag="LandmarkDuels"):
+class NystroemSVC(LinearSVC, tag="nystroem_svc"):
     landmarks: Nystroem
+    linear: Affine | None = None
+    """Inputs to a linear kernel that is added to the Laplacian one, which is flat beyond the training samples."""
 
     def margins(self, rows: Floats) -> Floats:
-        return self.planes(self.landmarks(rows))
+        features = self.landmarks(rows)
+        return self.planes(np.concatenate((features, self.linear(rows)), axis=1) if self.linear else features)
 
 
 @dataclass(frozen=True, eq=False)
-class MLP(Classifier, tag="Network"):
+class MLP(Classifier, tag="mlp"):
     """A multilayer perceptron with ReLU units. With one layer it is logistic regression."""
 
     layers: tuple[Affine, ...]
@@ -180,7 +183,7 @@ class VoteCountClassifier(Classifier):
 
 
 @dataclass(frozen=True, eq=False)
-class Neighbours(VoteCountClassifier, tag="Neighbours"):
+class Neighbours(VoteCountClassifier, tag="neighbours"):
     known: Floats
     """Feature by training reading."""
     classes: Ints
@@ -210,7 +213,7 @@ class Neighbours(VoteCountClassifier, tag="Neighbours"):
 
 
 @dataclass(frozen=True, eq=False)
-class Trees(VoteCountClassifier, tag="Trees"):
+class Trees(VoteCountClassifier, tag="trees"):
     """A random forest, or boosted trees. The nodes of all trees are numbered through, and a leaf is its own child."""
 
     roots: Ints
@@ -218,18 +221,20 @@ class Trees(VoteCountClassifier, tag="Trees"):
     thresholds: Floats
     children: Ints
     """Node by side: at most the threshold, or above it."""
-    ballot_of: Ints
-    ballots: Floats
+    value_of: Ints
+    leaf_values: Floats
     """The different votes that leaves cast, one column a class."""
     depth: int
     """The steps of a walk, which therefore ends whatever a file holds."""
 
     def __post_init__(self) -> None:
         nodes = len(self.thresholds)
-        shapes = self.features.shape == self.ballot_of.shape == (nodes,) and self.children.shape == (nodes, 2)
+        shapes = self.features.shape == self.value_of.shape == (nodes,) and self.children.shape == (nodes, 2)
         links = _are_indices(self.roots, nodes) and _are_indices(self.children, nodes)
-        votes = _are_indices(self.ballot_of, len(self.ballots)) and self.ballots.min() >= 0
-        sizes = 0 <= self.depth <= DEEPEST and self.roots.size <= MOST_TREES and self.ballots.shape[1] <= MOST_CLASSES
+        votes = _are_indices(self.value_of, len(self.leaf_values)) and self.leaf_values.min() >= 0
+        sizes = (
+            0 <= self.depth <= DEEPEST and self.roots.size <= MOST_TREES and self.leaf_values.shape[1] <= MOST_CLASSES
+        )
         _require(shapes and links and votes and sizes, "its trees")
 
     def scores(self, rows: Floats) -> Floats:
@@ -238,12 +243,12 @@ class Trees(VoteCountClassifier, tag="Trees"):
         for _ in range(self.depth):
             above = rounded[each, self.features[nodes]] > self.thresholds[nodes]
             nodes = self.children[nodes, above.astype(np.intp)]
-        votes: Floats = self.ballots[self.ballot_of[nodes]].sum(axis=1)
+        votes: Floats = self.leaf_values[self.value_of[nodes]].sum(axis=1)
         return votes
 
 
 @dataclass(frozen=True, eq=False)
-class RbfSVC(OneVsOneSVC, tag="KernelDuels"):
+class RbfSVC(OneVsOneSVC, tag="rbf_svc"):
     """The support vectors stand in the order of their classes."""
 
     vectors: Floats

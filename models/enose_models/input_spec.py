@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from enose_models.errors import ModelError
+from enose_models.features import Floats
 from enose_models.serialization import Serializable
 
 CONDITIONS = {"kind": "sensor kind", "heater_profile": "heater profile", "duty_cycle": "duty cycle"}
@@ -13,7 +14,7 @@ CADENCE_MARGIN = 4.0
 
 
 @dataclass(frozen=True, eq=False)
-class InputSpec(Serializable, tag="Needs"):
+class InputSpec(Serializable, tag="input_spec"):
     channels: tuple[str, ...]
     weather: tuple[str, ...]
     """Weather columns that the model decides from. The default recipe has none."""
@@ -23,6 +24,17 @@ class InputSpec(Serializable, tag="Needs"):
     """The shortest and the longest time between readings that it was trained on."""
     climate: Mapping[str, tuple[float, float]]
     """The range of temperature and of humidity that it was trained in."""
+    scale: Floats
+    """For each channel, the reading below which its level is linear rather than logarithmic."""
+    polarity: int = 0
+    """1 if the taught smells raise the readings, -1 if they lower them, and 0 if neither holds."""
+    air: Floats | None = None
+    """The channels' readings in the clean air that was taught."""
+
+    def __post_init__(self) -> None:
+        shapes = {self.scale.shape, self.scale.shape if self.air is None else self.air.shape}
+        if shapes != {(len(self.channels),)} or not (self.scale > 0).all() or self.polarity not in (-1, 0, 1):
+            raise ValueError("its channels and their scales do not fit together")
 
     def locate(self, columns: Sequence[str], conditions: Mapping[str, str | None]) -> list[int]:
         """Where the channels, then the weather columns, stand in a stream. Raises if the stream does not suit."""

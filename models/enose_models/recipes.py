@@ -31,11 +31,12 @@ class Stage:
 class Recipe:
     name: str
     views: tuple[str, ...]
-    """Candidates, which held-out groups weigh. At least one must need no onset."""
+    """Candidates, which held-out groups weigh. At least one must need no context."""
     steps: tuple[str, ...]
     """Preprocessing, by the keys of `enose_models.fitting.projections.STEPS`."""
     voters: tuple[Method, ...]
     structure: Literal["auto", "cascade", "flat"] = "auto"
+    """Only `cascade` makes a tree of votes. `auto` is one step, as held-out groups showed no gain from more."""
     hard: bool = False
     """Whether each voter gives its whole vote to one class."""
     strict: bool = True
@@ -47,7 +48,7 @@ class Recipe:
     channels: tuple[str, ...] = ()
     """The gas channels to use, if not all."""
     windows: int | None = None
-    """How many windows of each recording are fitted on, if not the usual few."""
+    """How many samples of each recording are fitted on, if not the usual few."""
 
     def at(self, stage: str) -> "Recipe":
         own = self.stages.get(stage, Stage())
@@ -64,13 +65,16 @@ DEFAULT = Recipe(
     views=(
         "level",
         "shape",
+        "instant+short_trend+trend",
+        "instant+log_short_trend+trend",
+        "level+slow_trend",
+        "level+slope+noise",
+        "shape+trend_direction",
+        "log_response+log_rise",
         "direction+rise_direction",
-        "level+slope",
-        "slope+roughness",
-        "response+rise",
-        "level+slope+roughness",
-        "pattern",
-        "shape+slope",
+        "response+short_trend+trend",
+        "log_response+trend",
+        "long_trend",
     ),
     steps=(),
     voters=(Method("qda", "shrunk_qda"), Method("svc", "soft_svc"), Method("mlp", "small_mlp")),

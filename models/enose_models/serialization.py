@@ -6,7 +6,7 @@ import json
 import math
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, ClassVar
@@ -25,7 +25,6 @@ class Serializable:
     """
 
     kinds: ClassVar[dict[str, type["Serializable"]]] = {}
-
     tag: ClassVar[str]
 
     def __init_subclass__(cls, tag: str | None = None) -> None:
@@ -33,7 +32,7 @@ class Serializable:
             cls.tag, Serializable.kinds[tag] = tag, cls
 
 
-FORMAT = 1
+FORMAT = 2
 LARGEST = {"model.json": 16 << 20, "floats.npy": 96 << 20, "ints.npy": 48 << 20}
 """Bytes, unpacked. A model of 50 labels takes under 2 MiB."""
 _TYPES = {"floats": np.dtype("<f8"), "ints": np.dtype("<i8")}
@@ -60,16 +59,24 @@ class _Packer:
         return [self.pack(item) for item in value] if isinstance(value, tuple | list) else value
 
 
-def _unpack(value: Any, arrays: Mapping[str, NDArray[Any]]) -> Any:
+Builder = Callable[[str, dict[str, Any]], Any]
+"""Makes a part from its tag and its fields."""
+
+
+def _build(tag: str, fields: dict[str, Any]) -> Serializable:
+    return Serializable.kinds[tag](**fields)
+
+
+def _unpack(value: Any, arrays: Mapping[str, NDArray[Any]], build: Builder) -> Any:
     if isinstance(value, list):
-        return tuple(_unpack(item, arrays) for item in value)
+        return tuple(_unpack(item, arrays, build) for item in value)
     if not isinstance(value, dict):
         return value
     if "array" in value:
         return arrays[value["array"]][value["start"] :][: math.prod(value["shape"])].reshape(value["shape"])
     if "table" in value:
-        return {key: _unpack(item, arrays) for key, item in value["table"].items()}
-    return Serializable.kinds[value["part"]](**{key: _unpack(item, arrays) for key, item in value["fields"].items()})
+        return {key: _unpack(item, arrays, build) for key, item in value["table"].items()}
+    return build(value["part"], {key: _unpack(item, arrays, build) for key, item in value["fields"].items()})
 
 
 def _members(part: Serializable) -> dict[str, bytes]:
@@ -99,18 +106,18 @@ DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, Typ
 """What reading or trying out a damaged model raises, besides `OSError` and `MemoryError`."""
 
 
-def read(path: Path) -> Any:
-    """Raises `ModelError`, or one of `DAMAGE`."""
+def read(path: Path, migrations: Mapping[int, Builder]) -> Any:
+    """`migrations` has a builder for each earlier format. Raises `ModelError`, or one of `DAMAGE`."""
     if path.stat().st_size > sum(LARGEST.values()):
         raise ModelError(f"{path} is too large to be a model. Make one with `enosed train`")
     with zipfile.ZipFile(path) as archive:
         document = json.loads(_member(archive, "model.json"))
-        if document["format"] != FORMAT:
+        if not (build := {**migrations, FORMAT: _build}.get(document["format"])):
             raise ModelError(f"{path} has model format {document['format']}, and this is {FORMAT}. Upgrade enosed")
         arrays = {name: np.load(io.BytesIO(_member(archive, f"{name}.npy")), allow_pickle=False) for name in _TYPES}
     if any(arrays[name].dtype != kind for name, kind in _TYPES.items()) or not np.isfinite(arrays["floats"]).all():
         raise ValueError("its arrays are not finite numbers")
-    return _unpack(document["model"], arrays)
+    return _unpack(document["model"], arrays, build)
 
 
 def _member(archive: zipfile.ZipFile, name: str) -> bytes:

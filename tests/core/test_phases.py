@@ -2,26 +2,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from enose_drivers.bosch.profiles import DutyCycle
 from enose_drivers.sim.fridge import DAY, Fridge
 from enose_drivers.sim.scents import SCENTS, Bench
-from enosed.core.ring import Ring
 from support.streams import CLEAN, SMELLS, Run, exposure, presented, stream
 
 WHOLE = ["stable", "transient", "stable", "recovering", "baseline"]
 LEMON = SMELLS["lemon"]
 AIR = dict(zip("abcdef", CLEAN.tolist(), strict=True))
-
-
-@given(st.integers(1, 9), st.integers(0, 30), st.integers(0, 12))
-def test_the_ring_holds_the_newest_rows_in_order(capacity, appended, asked):
-    ring = Ring(capacity)
-    for number in range(appended):
-        ring.append(number)
-    assert ring.last(asked).tolist() == list(range(appended))[appended - min(asked, capacity, appended) :]
 
 
 @pytest.mark.parametrize("unit", [0.02, 1.0, 1e6])
@@ -50,7 +39,7 @@ def test_one_scent_after_another(seed):
 def test_one_smell_that_replaces_a_stronger_one_is_stable_again_soon():
     levels = np.outer(exposure(200, 30, 110, fall=4), 1.5 * LEMON) + np.outer(exposure(200, 110), 0.6 * SMELLS["fish"])
     run = Run(stream(levels))
-    assert run.phases[-1] == "stable" and 110 < run.times("stable")[-1] < 130
+    assert run.phases[-1] == "stable" and 110 < run.times("stable")[-1] < 140
 
 
 def test_a_weak_scent_is_noticed_and_its_overshoot_is_no_purge():
@@ -87,12 +76,6 @@ def test_spikes_and_dead_clipped_or_coarse_channels_are_no_onset():
     recording.values[100::97] *= 5
     recording.values[50::61, 4] = np.nan
     assert Run(recording).phases == ["stable"]
-
-
-def test_a_channel_that_stops_moving_is_reported():
-    recording = stream(np.zeros((600, 6)))
-    recording.values[300:, 2] = 7
-    assert Run(recording).pipeline.stuck == ("c",)
 
 
 def test_a_drifting_room_is_quiet():

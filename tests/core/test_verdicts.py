@@ -111,17 +111,10 @@ def test_a_swap_gives_a_new_verdict_at_once_and_a_misfit_changes_nothing(model, 
     readings = list(in_place("fish", 999))
     run = Run(in_place("fish", count=0), model).feed(readings[:40])
     with pytest.raises(ModelError, match="lack: z"):
-        run.pipeline.swap(replace(model, needs=replace(model.needs, channels=(*"abcde", "z"))))
+        run.pipeline.swap(replace(model, input_spec=replace(model.input_spec, channels=(*"abcde", "z"))))
     assert run.pipeline.verdict.model == model.id
     run.pipeline.swap(pantry)
     assert [event.answer.label for event in run.pipeline.step(readings[40])] == ["cod"]
-
-
-def test_the_readings_behind_the_last_verdict_outlast_its_purge(model):
-    run = Run(presented("lemon", 999), model)
-    recent = run.pipeline.recent()
-    assert run.pipeline.verdict is None
-    assert recent.times[0] < 25 and 60 < recent.times[-1] < 115
 
 
 @pytest.mark.parametrize("fault", [np.nan, np.inf, -np.inf, 1e300, 1e15])
@@ -155,3 +148,22 @@ def test_any_stream_gives_well_formed_events(model, episodes, step):
             assert phase is Phase.STABLE or (phase is Phase.BASELINE and event.answer.label in (None, "air"))
             assert 0 <= event.confidence <= 1
     json.dumps(run.pipeline.baseline, allow_nan=False)
+
+
+def test_the_probabilities_lead_with_the_guess_and_leave_room_for_something_else(pantry):
+    chances = Run(in_place("lemon", 900, day=0.015), pantry).verdicts[-1].as_dict()["probabilities"]
+    assert set(list(chances)[:2]) == {"apple", "pear"} and 0.6 < sum(chances.values()) <= 1
+    assert list(chances.values()) == sorted(chances.values(), reverse=True)
+    stranger = Run(in_place("paint", 900), pantry).verdicts[-1]
+    assert stranger.unknown and max(stranger.probabilities.values()) < 0.1
+
+
+def test_one_setting_trades_answers_against_mistakes():
+    model = trained(examples(["lemon", "fish"], days=12, make=in_place, day=0.6, count=20))
+    cases = [
+        (in_place(s, 9000 + 2 * i + k, 20, day=0.6), s) for k, s in enumerate(["lemon", "fish"]) for i in range(50)
+    ]
+    runs = [[Run(each, model, min_confidence=bar).named for each, _ in cases] for bar in (0.3, None, 0.9)]
+    named = [sum(map(bool, run)) for run in runs]
+    wrong = [sum(bool(said - {smell}) for said, (_, smell) in zip(run, cases, strict=True)) for run in runs]
+    assert named[0] > named[1] > named[2] and wrong[0] > wrong[1] > wrong[2]

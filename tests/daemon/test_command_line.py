@@ -112,6 +112,18 @@ def test_refresh_adds_files_and_activates_a_model_that_is_no_worse(tmp_path, mod
     assert registry.previous() == old
 
 
+def test_a_model_from_another_chip_is_the_start_for_this_one(tmp_path, models):
+    config, theirs = write_config(tmp_path, sniff("coffee")), models[0].with_suffix("")
+    enosed("models", "activate", "tape", models[0], "-c", config)
+    alone = enosed("refresh", "tape", tmp_path / "tape.csv", "--label", "coffee", "-c", config)
+    assert "unchanged" in alone.stdout and "refresh --from" in alone.stdout
+    assert "is trained and active" in enosed("refresh", "tape", "--from", theirs, "-c", config).stdout
+    assert (
+        load_model(next(iter(models))).labels == Registry(tmp_path / "state/sensors/tape/models").load_active().labels
+    )
+    assert "not a dataset" in enosed("refresh", "tape", "--from", "nowhere", "-c", config, status=2).stderr
+
+
 def test_a_wrong_sensor_is_named_with_the_nearest(tmp_path):
     config = write_config(tmp_path, sniff("air"))
     assert "Did you mean 'tape'?" in enosed("record", "tap", "milk", "-c", config, status=2).stderr

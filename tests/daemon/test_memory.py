@@ -11,6 +11,7 @@ from enose_drivers.sim.scents import Bench
 from enosed.core.events import Phase
 from enosed.daemon.state import StateFolder
 from enosed.datasets import load_dataset
+from enosed.errors import Failure
 from enosed.registry import Registry
 from support.daemon import VirtualClock, open_nose, sniff
 
@@ -54,6 +55,15 @@ async def test_a_reset_takes_the_present_air_and_is_saved_at_once(nose):
     assert nose.folder.load_memory().baseline["IMS_abs4"] == pytest.approx(readings[99].values[3], abs=1)
     await nose.play(readings[100:])
     assert nose.status.phase is Phase.BASELINE
+
+
+async def test_a_reset_during_warm_up_is_refused_and_keeps_the_baseline(tmp_path):
+    baseline = await learn_baseline(tmp_path)
+    async with open_nose(tmp_path) as nose:
+        await nose.play(replace(sniff("air", seconds=20), warmup=600.0))
+        with pytest.raises(Failure, match="still warming up"):
+            await nose.do("reset_baseline")
+    assert nose.folder.load_memory().baseline == baseline
 
 
 async def test_a_reset_while_offline_forgets_the_baseline_only(tmp_path):

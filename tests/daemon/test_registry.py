@@ -16,7 +16,7 @@ from enosed.daemon.state import SensorFolder
 from enosed.errors import BadInput
 from enosed.registry import Registry
 from support.command import enosed
-from support.daemon import open_nose, sniff, write_config
+from support.daemon import open_nose, running, sniff, wait_until, write_config
 
 COFFEE = list(sniff("coffee", seconds=120))
 OTHER_LAYOUT = Layout(tuple(f"mq{number}" for number in range(16)))
@@ -151,6 +151,20 @@ def test_the_cap_holds_and_the_active_model_is_never_dropped(tmp_path_factory, m
             index = registry.index()
             assert index.active == expected and len(index.models) <= 3
             assert all(registry.path(known).exists() for known in index.history)
+
+
+def test_the_configured_min_confidence_reaches_the_verdicts(tmp_path, models):
+    config = write_config(tmp_path, sniff("coffee"))
+    config.write_text(config.read_text() + "min_confidence = 0.9999\n")
+    enosed("models", "activate", "tape", models[0], "-c", config)
+    with running(config) as daemon:
+        wait_until(lambda: daemon.status()["ended"])
+    assert "withheld=" in daemon.log() and "label=coffee" not in daemon.log()
+    assert "coffee (" in enosed("replay", tmp_path / "tape.csv", "--model", models[0]).stdout
+    assert (
+        "coffee ("
+        not in enosed("replay", tmp_path / "tape.csv", "--model", models[0], "--min-confidence", 0.9999).stdout
+    )
 
 
 async def test_the_daemon_gives_the_events_of_a_replay(nose, models, tmp_path):

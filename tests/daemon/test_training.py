@@ -31,8 +31,8 @@ def scripted(monkeypatch):
 import json, shutil, sys
 options = dict(word.split("=", 1) for word in sys.argv if "=" in word)
 shutil.copy({str(model)!r}, options["--out"])
-no_worse = {no_worse} if "--against" in options else None
-print(json.dumps(dict(event="trained", summary="Scored", advice=[], no_worse=no_worse)))
+objection = "calls clean air a smell" if "--against" in options and not {no_worse} else None
+print(json.dumps(dict(event="trained", summary="Scored", advice=[], objection=objection)))
 """
         monkeypatch.setattr(trainer, "ENOSED", (trainer.ENOSED[0], "-S", "-c", code))
 
@@ -79,7 +79,7 @@ async def test_a_correction_goes_from_the_ring_buffer_into_the_next_model(nose, 
     ("command", "old", "no_worse", "kind", "told"),
     [
         ("refresh", 0, True, "trained", "active"),
-        ("refresh", 0, False, "kept", "scored worse"),
+        ("refresh", 0, False, "kept", "calls clean air a smell"),
         ("refresh", 1, True, "kept", "does not know grape"),
         ("train", 0, False, "trained", "active"),
         ("train", 1, True, "trained", "does not know grape; roll back"),

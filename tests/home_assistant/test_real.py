@@ -56,6 +56,8 @@ def recognise(kitchen, ha):
     kitchen.present("vanilla")
     ha.wait(LABEL, VANILLA)
     ha.wait(FRESHNESS, "fresh")
+    ha.wait(nose("sensor", "best_guess"), f"{VANILLA} (fresh)")
+    assert ha.entity(LABEL)["attributes"]["probabilities"][VANILLA] > 0.5
     assert VANILLA in ha.entity(LABEL)["attributes"]["votes"].values()
     assert ha.entity(nose("event", "verdict"))["attributes"]["label"] == VANILLA
     assert not warned()

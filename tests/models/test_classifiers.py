@@ -56,7 +56,7 @@ def test_the_landmarks_kernel(monkeypatch):
 
 @pytest.mark.parametrize("method", DEFAULT.voters, ids=lambda method: method.name)
 def test_constant_and_twin_channels_and_a_class_of_one_row_are_survived(method):
-    rows, classes, _ = lesson(3, apart=8.0)
+    rows, classes, *_ = lesson(3, apart=8.0)
     rows, classes = np.column_stack([rows, np.ones(120), rows[:, 0]])[:81], classes[:81]
     weights = 27 / np.bincount(classes)[classes]
     assert (

@@ -43,7 +43,7 @@ def test_the_first_format_opens_and_names_its_smells():
 
 def test_a_newer_format_asks_for_an_upgrade(scratch):
     with pytest.raises(ModelError, match="Upgrade"):
-        load_model(rewritten(scratch, model=lambda text: text.replace(b'"format": 1', b'"format": 2')))
+        load_model(rewritten(scratch, model=lambda text: text.replace(b'"format": 1', b'"format": 3')))
 
 
 def array(values, **options):

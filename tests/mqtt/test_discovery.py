@@ -117,12 +117,13 @@ async def test_the_state_has_a_word_for_each_taught_stage_until_the_smell_goes(
         stage.phase("stable")
         stage.verdict("milk", **fields)
         state = await hear(heard, f"{FRIDGE}/state", confidence=90)
+        assert state["best_guess"].startswith("milk")
         await hear(heard, f"{FRIDGE}/smell", event_type=alert)
         stage.phase("recovering")
         lapsed = await hear(heard, f"{FRIDGE}/state", phase="recovering")
     assert [state[name] for name in LabelPath._fields] == shown and state["details"]["votes"] == {"qda": "milk"}
     assert lapsed.keys() == state.keys() and lapsed["details"].keys() == state["details"].keys()
-    assert not any(lapsed[key] for key in (*LabelPath._fields, "confidence", "ambiguous", "unknown"))
+    assert not any(lapsed[key] for key in (*LabelPath._fields, "best_guess", "confidence", "ambiguous", "unknown"))
 
 
 async def test_a_steady_nose_repeats_itself_and_changes_nothing(broker, heard, stage, quick_ticks):

@@ -1,7 +1,8 @@
 import pytest
 
 from enosed.datasets import load_dataset
-from enosed.study.corpus import make_corpus, read_dataset
+from enosed.study.corpus import make_corpus
+from enosed.training.examples import read_examples
 from support.pantry import make_pantry
 
 
@@ -16,7 +17,7 @@ def pantry(tmp_path_factory):
 def corpus_of():
     def read(folder):
         dataset = load_dataset(folder)
-        return make_corpus(dataset, read_dataset(dataset, lambda *_: None))
+        return make_corpus(dataset, read_examples(dataset.entries, lambda *_: None))
 
     return read
 

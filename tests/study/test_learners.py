@@ -48,7 +48,7 @@ def test_a_saved_classifier_predicts_as_scikit_learn_does(kind, classes, tmp_pat
     lesson = blobs(classes)
     theirs = CLASSICS[kind].make(**SMALL.get(kind, {})).fit(lesson.rows, lesson.classes)
     (tmp_path / "part").write_bytes(serialization.to_bytes(fit(kind, lesson)))
-    ours = serialization.read(tmp_path / "part")
+    ours = serialization.read(tmp_path / "part", {})
     assert len(set(theirs.predict(ASKED))) > 1
     assert ours.predict(ASKED).tolist() == theirs.predict(ASKED).tolist()
     if kind in ("qda", "mlp", "forest", "logistic"):
@@ -145,7 +145,7 @@ def test_every_step_and_classifier_survives_degenerate_data(lesson):
         ("forest", "depth", lambda _: 10**9),
         ("forest", "children", lambda children: children + len(children)),
         ("forest", "roots", lambda roots: np.zeros(10**5, int)),
-        ("forest", "ballots", lambda ballots: -ballots),
+        ("forest", "leaf_values", lambda leaf_values: -leaf_values),
         ("neighbours", "classes", lambda classes: classes + 10**9),
         ("neighbours", "distance", lambda _: "eval"),
         ("neighbours", "k", lambda _: 0),

@@ -15,6 +15,7 @@ from enose_models.model import load_model
 from enose_models.recipes import RECIPES, Method, load_recipe
 from enosed.errors import BadInput
 from enosed.study.outcomes import Run
+from enosed.training.train import train
 from support.command import enosed
 
 TESTS = Path(__file__).parents[1]
@@ -23,8 +24,8 @@ PAGE = (TESTS.parent / "docs" / "recipes.md").read_text()
 
 def run_of(corpus, recipe):
     """Train on one day, which spares the inner folds, and test on another."""
-    train, test = ([item for item in corpus.items if item.group == day] for day in ("day 0", "day 1"))
-    return Run(recipe, (), [item.example for item in train], [item.recording for item in test]), test
+    taught, test = ([item for item in corpus.items if item.group == day] for day in ("day 0", "day 1"))
+    return Run(recipe, (), [item.example for item in taught], [item.recording for item in test]), test
 
 
 def written(tmp_path, text):
@@ -35,7 +36,7 @@ def written(tmp_path, text):
 @pytest.mark.parametrize("name", [name for name in RECIPES if name != "default" and "pca95" not in name])
 def test_a_papers_recipe_yields_a_model_that_the_pipeline_runs(name, corpus, tmp_path):
     run, tested = run_of(corpus, RECIPES[name])
-    (tmp_path / "model").write_bytes(run.fit().to_bytes())
+    (tmp_path / "model").write_bytes(train(run.train, run.recipe, (), lambda *_: None).to_bytes())
     guesses = [replayed.verdicts[-1].guess for replayed in run.replay(load_model(tmp_path / "model"))]
     right = sum(guess == item.smell for guess, item in zip(guesses, tested, strict=True))
     assert right >= (1 if name.startswith("svc") or "adaboost" in name else 3)  # those two learn little from one day
@@ -45,19 +46,19 @@ def test_the_vote_is_hard_and_names_even_a_strange_smell(corpus):
     run, _ = run_of(corpus, RECIPES["vote"])
     model = run.fit()
     strange = Batch(np.zeros((1, 5, 4)), np.array([[9e3, 10, 9e3, 10]]))
-    assert set(model.brain.weigh(strange, False).shares.ravel()) == {0, 1}
-    assert not any(caution.strict for caution in model.cautions)
+    assert set(model.predictors[0].ensemble.predict(strange).probabilities.ravel()) == {0, 1}
+    assert [predictor.min_confidence for predictor in model.predictors] == [None]
     assert list(run.replay(model)[0].verdicts[-1].votes) == ["qda", "svc", "mlp63"]
 
 
 def test_the_multi_step_recipe_has_the_papers_stages(corpus):
     model = run_of(corpus, RECIPES["multi-step"])[0].fit()
-    assert model.facts["chosen"] == {
+    assert model.metadata["chosen"] == {
         "category": ["normalised_predictors"],
         "label": ["normalised_predictors"],
         "freshness": ["predictors"],
     }
-    (network,) = model.brain.root.branches[-1].panels[0].voters
+    (network,) = model.predictors[0].ensemble.root.branches[-1].views[0].voters
     assert [layer.matrix.shape for layer in network.layers] == [(5, 16), (16, 16), (16, 2)]
     row = extract("normalised_predictors", Batch(np.zeros((1, 5, 2)), np.array([[1.0, 2.0, 6.0]])))
     assert row[0] == pytest.approx([-2 / 5, -1 / 5, 3 / 5])
@@ -79,8 +80,8 @@ def test_a_file_changes_only_what_it_names(tmp_path, corpus):
     assert (recipe.name, recipe.steps, recipe.hard) == ("mine", ("standardise",), True)
     assert recipe.voters == (Method("neighbours", "neighbours", {"k": 3}),)
     model = run_of(corpus, recipe)[0].fit()
-    assert model.needs.channels == ("a", "b")
-    assert isinstance(model.brain.root.panels[0].voters[0], Neighbours)
+    assert model.input_spec.channels == ("a", "b")
+    assert isinstance(model.predictors[0].ensemble.root.views[0].voters[0], Neighbours)
     with pytest.raises(BadInput, match=r"channel 'z'.*Choose from a, b, c, d"):
         run_of(corpus, written(tmp_path, 'channels = ["z"]'))[0].fit()
 

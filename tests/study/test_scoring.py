@@ -10,10 +10,10 @@ from scipy.stats import binomtest
 from enosed.core.events import LabelPath, Verdict
 from enosed.errors import BadInput
 from enosed.study import controls, scores
-from enosed.study.outcomes import Outcome, graded_labels
-from enosed.study.shares import Case, share
+from enosed.study.outcomes import outcomes
 from enosed.study.splits import make_split
-from enosed.training.standing import Replayed
+from enosed.training.intervals import Case, proportion
+from enosed.training.scoring import Replayed
 from support.pantry import make_pantry, write_manifest
 
 APPLE, PEAR, AIR = LabelPath("fruit", "apple"), LabelPath("fruit", "pear"), LabelPath(None, "air")
@@ -29,7 +29,7 @@ def said(time, guess, answer=None, confidence=0.9):
 def outcome(corpus):
     def make(smell, *verdicts):
         item = next(item for item in corpus.items if item.smell == smell)
-        return Outcome(item, "1", Replayed(100, 200, (), verdicts), graded_labels(corpus.items))
+        return outcomes(corpus, "1", [item], [Replayed(100, 200, verdicts)])[0]
 
     return make
 
@@ -78,7 +78,7 @@ def test_scores_confusions_and_calibration_count_the_recordings(outcome):
 
 @given(st.lists(st.booleans(), min_size=1, max_size=60), st.integers(1, 5))
 def test_the_interval_is_wilsons_and_repeats_within_a_group_do_not_narrow_it(hits, repeats):
-    ours = share([Case(hit, "apple", str(group)) for group, hit in enumerate(hits)] * repeats)
+    ours = proportion([Case(hit, "apple", str(group)) for group, hit in enumerate(hits)] * repeats)
     theirs = binomtest(sum(hits), len(hits)).proportion_ci(method="wilson")
     assert (ours["low"], ours["high"]) == pytest.approx(tuple(theirs), abs=1e-4)
 
@@ -132,6 +132,6 @@ def test_labels_recorded_in_a_fixed_order_show_in_the_clock(tmp_path, corpus_of)
 
 
 def close_controls(corpus):
-    perfect = share(Case(True, item.smell, item.group) for item in corpus.items)
+    perfect = proportion(Case(True, item.smell, item.group) for item in corpus.items)
     found = controls.simple_controls(corpus, make_split(corpus.items, "2"), seed=0)
     return {name for name, control in found.items() if controls.comes_close(control["accuracy"], perfect, 0.25)}

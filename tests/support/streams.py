@@ -49,8 +49,21 @@ def in_place(smell, seed=0, count=80, **options):
     return stream(np.tile(pattern, (count, 1)), seed, **{"day": 0.03, **options})
 
 
-def example(recording, label, group, category=None, freshness=None, **extra):
-    return make_example(Entry(Path(f"{label}-{group}.csv"), label, category, freshness, str(group), extra), recording)
+def valves(smells, seed=0, each=100, lag=12, **options):
+    """One smell after another at random strengths, on sensors that lag and never quite recover. Also its stretches."""
+    random, speeds = np.random.default_rng(seed), 1 / np.array([4, 8, 5, 20, 6, 30])
+    wanted = np.repeat([random.uniform(0.6, 1.3) * SMELLS[smell] for smell in smells], each, axis=0)
+    levels = [np.zeros(6)] * lag
+    for target in wanted[:-lag]:
+        levels.append(levels[-1] + speeds * (target - levels[-1]) / (2 if not target.any() else 1))
+    stretches = [(smell, (each * number, each * (number + 1))) for number, smell in enumerate(smells)]
+    return stream(np.array(levels), seed, **{"day": 0.02, **options}), stretches
+
+
+def example(recording, label, group, category=None, freshness=None, stretch=None, **extra):
+    return make_example(
+        Entry(Path(f"{label}-{group}.csv"), label, category, freshness, str(group), extra, stretch), recording
+    )
 
 
 def examples(labels, days=4, make=presented, **options):
@@ -66,13 +79,13 @@ def trained(taught, recipe=DEFAULT, order=()):
 
 
 class Run:
-    def __init__(self, recording, model=None, baseline=None):
-        self.pipeline = Pipeline("test", recording.layout, model, baseline)
+    def __init__(self, recording, model=None, baseline=None, min_confidence=None):
+        self.pipeline = Pipeline("test", recording.layout, model, baseline, min_confidence)
         self.events = []
         self.feed(recording)
 
     def feed(self, readings):
-        self.events += [event for reading in readings for event in self.pipeline.step(reading)]
+        self.events += self.pipeline.run(readings)
         return self
 
     @property
@@ -90,6 +103,16 @@ class Run:
     def named(self):
         """The labels that were published, but for air."""
         return {verdict.answer.label for verdict in self.verdicts} - {None, "air"}
+
+    def shown(self, time):
+        """The phase and the label that a subscriber has at that time."""
+        phase = label = None
+        for event in (event for event in self.events if event.time <= time):
+            if isinstance(event, PhaseChange):
+                phase, label = event.phase.value, None
+            elif isinstance(event, Verdict):
+                label = event.answer.label
+        return phase, label
 
     @property
     def air(self):

@@ -6,8 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from enose_drivers.reading import Layout
+from enose_models.recipes import RECIPES
 from enosed.errors import BadInput
-from enosed.training.smells import freshness_order
+from enosed.training.promotion import objection
+from enosed.training.taxonomy import freshness_order
 from support.streams import CLEAN, SMELLS, Run, example, examples, exposure, in_place, presented, stream, trained
 
 TWO = ["lemon", "fish"]
@@ -48,7 +50,7 @@ def test_labels_that_smell_alike_are_no_better_than_chance_and_withheld():
     model = trained(taught)
     assert "no better than chance" in model.summary() and "Record every smell again" in model.describe()
     verdict = Run(in_place("fish", 999, day=0.01), model).verdicts[-1]
-    assert verdict.ambiguous and verdict.answer.label is None and "chance" in verdict.reason
+    assert verdict.ambiguous and verdict.answer.label is None and verdict.confidence < 0.5
 
 
 def test_two_unverified_labels_for_the_same_air_are_ambiguous():
@@ -96,7 +98,80 @@ def test_a_channel_that_one_recording_lacks_is_left_out_and_said_so():
     broken = presented("fish", 50)
     broken.values[:, 2] = np.nan
     model = trained([*taught, example(broken, "fish", 9)])
-    assert model.needs.channels == tuple("abdef") and "Not used" in model.describe()
+    assert model.input_spec.channels == tuple("abdef") and "Not used" in model.describe()
+
+
+@pytest.mark.parametrize("fault", ["noise", "zero"])
+def test_a_broken_channel_is_left_out_and_said_so(fault):
+    def broken(smell, seed):
+        recording = presented(smell, seed)
+        recording.values[:, 1] *= np.random.default_rng(seed).lognormal(0, 0.2, 160) if fault == "noise" else 0
+        return recording
+
+    model = trained([*examples(TWO, days=1), *examples(TWO, days=3, make=broken)[1::3]])
+    assert model.input_spec.channels == tuple("acdef") and "noise or nothing: b" in model.describe()
+    assert Run(broken("fish", 999), model).named == Run(presented("fish", 999), model).named == {"fish"}
+
+
+def test_one_channel_gets_a_warning():
+    def single(smell, seed):
+        return stream(np.tile(SMELLS[smell][:1], (40, 1)), seed, clean=CLEAN[:1])
+
+    assert "cannot tell a smell from its strength" in trained(examples(TWO, days=1, make=single)).describe()
+    assert "strength" not in trained(examples(TWO, days=1)).describe()
+
+
+def test_the_first_days_summary_says_whether_its_own_recordings_are_named():
+    assert trained(examples(TWO, days=1)).summary().endswith("it names 2 of its own 2 recordings")
+    alike = trained([example(in_place("fish", seed, day=0.0), label, 0) for seed, label in enumerate("xy")])
+    assert "names 0 of its own 2" in alike.summary() and "Not named even in their own" in alike.describe()
+
+
+def test_the_score_of_meaningless_labels_is_chance_on_average():
+    def meaningless(seed):
+        return [example(in_place("fish", 100 * seed + i, count=30, day=0.1), "xyz"[i % 3], i // 3) for i in range(15)]
+
+    scores = [trained(meaningless(seed)).card["held_out"] for seed in range(8)]
+    assert np.mean([score["accuracy"] for score in scores]) == pytest.approx(1 / 3, abs=0.1)
+    assert all(score["low"] < score["accuracy"] < score["high"] for score in scores if score["accuracy"])
+
+
+def test_a_recipe_that_always_answers_does_not_claim_to_withhold():
+    taught = [example(in_place("fish", 10 * day + i), label, day) for i, label in enumerate("xy") for day in range(4)]
+    model = trained(taught, RECIPES["qda"])
+    assert "withh" not in model.describe() and "100% of them named" in model.describe()
+
+
+def on_chip(gain, smell, seed, strength=1.0):
+    """Another chip reads higher, and responds a little more on some channels and less on others."""
+    return presented(SMELLS[smell] * [1.1, 0.9, 1.15, 1, 0.85, 1.1], seed, strength, clean=CLEAN * gain)
+
+
+def test_a_model_works_on_another_chip_and_its_recordings_still_count_there():
+    smells, gain = [*TWO, "mint"], np.array([3, 2, 4, 2.5, 3, 5])
+    old = [
+        example(presented(s, 10 * day + i, k), s, day)
+        for i, s in enumerate(smells)
+        for day, k in enumerate((0.3, 0.6, 1, 1.5))
+    ]
+    assert [Run(on_chip(gain, smell, 999), trained(old)).named for smell in ("mint", "paint")] == [{"mint"}, set()]
+    refreshed = trained([*old, *(example(on_chip(gain, smell, 50), smell, "new chip") for smell in smells)])
+    assert [Run(on_chip(gain, smell, 999, 0.3), refreshed).named for smell in smells] == [{smell} for smell in smells]
+
+
+def test_on_the_first_day_too_a_model_that_loses_a_smell_or_names_air_is_not_promoted():
+    taught = examples([*TWO, "air"], days=1, make=in_place, day=0.0)
+    old = trained(taught)
+
+    def refreshed(smell, label):
+        added = [*taught, example(in_place(smell, 7, day=0.0), label, 0)]
+        return objection(trained(added), old, added)
+
+    assert refreshed("mint", "mint") is None
+    assert refreshed("fish", "cod") == "no longer names fish"
+    assert refreshed("air", "vanilla") == "no longer names air"
+    misled = trained([*taught[:2], example(in_place("air", 7, day=0.0), "vanilla", 0)])
+    assert objection(misled, old, taught) == "calls clean air a smell"
 
 
 def test_heater_profiles_are_never_mixed():

@@ -8,12 +8,13 @@ from enose_models.fitting.folds import Progress
 from enose_models.recipes import DEFAULT, READINGS, Recipe
 from enosed.datasets import Dataset
 from enosed.errors import BadInput
-from enosed.study.corpus import Corpus, make_corpus, read_dataset, versions
+from enosed.study.corpus import Corpus, make_corpus, versions
 from enosed.study.papers import contenders, first, live
 from enosed.study.papers.attempts import Docket
 from enosed.study.papers.readings import Readings
 from enosed.study.papers.second import SecondStudy
 from enosed.study.splits import Split, column_values, make_split
+from enosed.training.examples import read_examples
 
 FORMAT = 1
 MOST_READINGS = 20_000
@@ -43,7 +44,7 @@ def compare(
     values: Sequence[str | None] = [None] * len(dataset.entries)
     if settings.by:
         values = column_values(dataset.entries, settings.by)
-    read = read_dataset(dataset, reading)
+    read = read_examples(dataset.entries, reading)
     parts = {}
     for value in dict.fromkeys(values or [None]):
         try:

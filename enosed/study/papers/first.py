@@ -11,7 +11,7 @@ from enosed.study.papers.attempts import Attempt, Contender, Docket, Failed, Res
 from enosed.study.papers.contenders import REFERENCE, VOTERS
 from enosed.study.papers.live import Live
 from enosed.study.papers.readings import Readings
-from enosed.study.shares import Share
+from enosed.training.intervals import Proportion
 
 
 def plan(docket: Docket, readings: Readings, contenders: Sequence[Contender], weather: bool = False) -> None:
@@ -50,7 +50,7 @@ def _row(
     name: str,
     attempts: Mapping[str, Attempt | Failed],
     reference: Attempt | Failed,
-    per_recording: Share | None = None,
+    per_recording: Proportion | None = None,
 ) -> dict[str, Any]:
     row: dict[str, Any] = {"method": name}
     for inputs, each in attempts.items():

@@ -9,20 +9,20 @@ import numpy as np
 
 from enose_models.features import Ints
 from enose_models.recipes import Recipe
-from enosed.study import scores
-from enosed.study.outcomes import Outcome, Run, graded_labels
+from enosed.study.outcomes import Outcome, Run
+from enosed.study.outcomes import outcomes as outcomes_of
 from enosed.study.papers.attempts import Attempt, Docket, Failed, Results, gathered
 from enosed.study.papers.readings import NO_GUESS, Readings
-from enosed.study.shares import Share
 from enosed.study.splits import Split
-from enosed.training.standing import Replayed
+from enosed.training.intervals import Proportion
+from enosed.training.scoring import Replayed, accuracy
 
 
 class Live(NamedTuple):
     name: str
     attempt: Attempt | Failed
     """A reading's guess is the one that stood at its time."""
-    per_recording: Share | None
+    per_recording: Proportion | None
 
 
 def plan(docket: Docket, readings: Readings, split: Split, recipes: Sequence[Recipe]) -> None:
@@ -43,7 +43,7 @@ def _timed(run: Run) -> tuple[list[Replayed], float, float]:
 
 
 def rows(results: Results, readings: Readings, split: Split, recipes: Sequence[Recipe]) -> list[Live]:
-    items, graded = readings.corpus.items, graded_labels(readings.corpus.items)
+    items = readings.corpus.items
     found = []
     for number, recipe in enumerate(recipes):
         outcomes: dict[int, Outcome] = {}
@@ -53,10 +53,12 @@ def rows(results: Results, readings: Readings, split: Split, recipes: Sequence[R
                 attempts.append(result)
                 continue
             replays, *seconds = result
-            outcomes |= {i: Outcome(items[i], "", each, graded) for i, each in zip(fold.test, replays, strict=True)}
+            outcomes |= zip(
+                fold.test, outcomes_of(readings.corpus, "", [items[i] for i in fold.test], replays), strict=True
+            )
             attempts.append(Attempt(np.concatenate([_guesses(readings, i, outcomes[i]) for i in fold.test]), *seconds))
         whole = gathered(readings, attempts)
-        score = None if isinstance(whole, Failed) else scores.accuracy(list(outcomes.values()))
+        score = None if isinstance(whole, Failed) else accuracy(list(outcomes.values()))
         found.append(Live(f"Recipe {recipe.name}", whole, score))
     return found
 

@@ -11,9 +11,9 @@ from sklearn.metrics import cohen_kappa_score, f1_score
 from enose_models.features import Batch, Floats, Ints, extract
 from enose_models.fitting.folds import Fold
 from enosed.study.corpus import Corpus
-from enosed.study.outcomes import Target, target_of
-from enosed.study.shares import Case, Share, share
 from enosed.study.splits import Split
+from enosed.training.intervals import Case, Proportion, proportion
+from enosed.training.scoring import Target
 
 NO_GUESS = -1
 
@@ -46,12 +46,12 @@ class Readings:
 
     @cached_property
     def targets(self) -> list[Target]:
-        return sorted(set(map(target_of, self.corpus.items)), key=lambda target: (target[0], target[1] or ""))
+        return sorted({item.target for item in self.corpus.items}, key=lambda target: (target[0], target[1] or ""))
 
     @cached_property
     def truth(self) -> Ints:
         """Each reading's place in `targets`."""
-        return np.array([self.targets.index(target_of(item)) for item in self.corpus.items])[self.owner]
+        return np.array([self.targets.index(item.target) for item in self.corpus.items])[self.owner]
 
     @cached_property
     def tested(self) -> Ints:
@@ -68,13 +68,13 @@ class Readings:
     def blank(self) -> Ints:
         return np.full(len(self.owner), NO_GUESS, dtype=np.intp)
 
-    def per_recording(self, truth: Ints, guesses: Ints, rows: Ints) -> Share:
+    def per_recording(self, truth: Ints, guesses: Ints, rows: Ints) -> Proportion:
         """Balanced accuracy, where a recording's guess is that of most of its readings."""
         cases = []
         for own in np.split(rows, np.flatnonzero(np.diff(self.owner[rows])) + 1):
             guess, right = np.bincount(guesses[own] - NO_GUESS).argmax() + NO_GUESS, int(truth[own[0]])
             cases.append(Case(bool(guess == right), right, self.corpus.items[self.owner[own[0]]].group))
-        score = share(cases, balanced=True)
+        score = proportion(cases, balanced=True)
         assert score
         return score
 

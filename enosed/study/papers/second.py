@@ -176,7 +176,7 @@ class SecondStudy:
 
 
 def _contenders(readings: Readings, seed: int) -> Iterator[Contender]:
-    needs, steps, view = readings.corpus.needs, MULTI_STEP.steps, MULTI_STEP.views[0]
+    needs, steps, view = readings.corpus.input_spec, MULTI_STEP.steps, MULTI_STEP.views[0]
     cnn = partial(TorchNetwork, seed, grid_of(needs.channels, needs.weather))
     yield Contender("Dropout MLP, no preprocessing", partial(TorchNetwork, seed), (), "predictors")
     yield Contender("CNN, no preprocessing", cnn, (), "predictors")

@@ -5,8 +5,8 @@ from typing import Any
 
 from enose_drivers.files.text import printable
 from enose_models.recipes import INPUTS
-from enosed.study.shares import interval, percent
 from enosed.study.summary import Figures, paragraph, protocol
+from enosed.training.intervals import interval, percent
 
 _INPUTS = dict(zip(INPUTS, ("raw", "PCA 95", "PCA 99"), strict=True))
 _SECOND_NOTE = (

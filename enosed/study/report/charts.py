@@ -5,8 +5,8 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from enosed.study.report.markup import svg, tag
-from enosed.study.shares import interval, percent
 from enosed.study.summary import Row, counted
+from enosed.training.intervals import interval, percent
 
 _BAR = 260
 MANY = 14
@@ -70,7 +70,7 @@ def reliability(bins: Sequence[Mapping[str, Any]]) -> Element:
     return svg(
         320,
         305,
-        "Share right against confidence",
+        "Proportion right against confidence",
         tag("rect", x=left, y=top, width=size, height=size, class_="frame"),
         tag("path", d=f"M{left} {top + size}l{size} -{size}", class_="guide"),
         (tag("text", name, x=x, y=top + size + 16, text_anchor="middle") for name, x, _ in ticks),

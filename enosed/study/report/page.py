@@ -9,8 +9,8 @@ from enosed.study.evaluation import Evaluation
 from enosed.study.report import charts, traces
 from enosed.study.report.markup import Content, document, table, tag
 from enosed.study.report.scatter import scatters
-from enosed.study.shares import interval, percent
 from enosed.study.summary import Figures, Row, counted
+from enosed.training.intervals import interval, percent
 
 OPEN_TRACES, OPEN_STRANGERS, OPEN_LABELS = 12, 3, 10
 """How many are shown before the rest is folded away."""
@@ -91,7 +91,7 @@ def _scores(figures: Figures) -> Element:
         "Each held-out recording ran through the live pipeline, and its answer is the one that stood longest. In the "
         "intervals, all recordings of one smell in one group count as a single observation.",
         charts.share_table(summary.score_rows(figures)),
-        tag("p", summary.timing(figures)),
+        *(tag("p", text) for text in (summary.timing(figures), summary.streams(figures)) if text),
     )
 
 
@@ -164,9 +164,9 @@ def _left_out(figures: Figures) -> Element:
 
 
 def _traces(evaluation: Evaluation) -> list[Element | None]:
-    gas = evaluation.corpus.gas
-    known = [traces.trace(each, gas, stranger=False) for each in traces.worst_first(evaluation.outcomes)]
-    strange = [traces.trace(each, gas, stranger=True) for each in traces.worst_strangers(evaluation.strangers)]
+    corpus = evaluation.corpus
+    known = [traces.trace(each, corpus, stranger=False) for each in traces.worst_first(evaluation.outcomes)]
+    strange = [traces.trace(each, corpus, stranger=True) for each in traces.worst_strangers(evaluation.strangers)]
     how = (
         "Each line is a channel's change since the first reading, on a logarithmic scale. For scoring, a verdict "
         "stands until the next one, even after its phase has ended. Point at one to see its reason."

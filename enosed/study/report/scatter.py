@@ -9,9 +9,9 @@ from enose_models.features import Floats
 from enose_models.fitting.data import TrainingSet
 from enose_models.fitting.preprocess import lda, pca, standardise
 from enosed.study.corpus import Corpus, Item
-from enosed.study.outcomes import spell, target_of
 from enosed.study.report.charts import axis_titles
 from enosed.study.report.markup import shortened, svg, tag
+from enosed.training.scoring import format_target
 
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7a52c7", "#8c6d31", "#a6b500", "#666666")
 _WIDTH, _HEIGHT, _LEFT, _BOTTOM, _PAD = 480, 380, 22, 24, 14
@@ -21,8 +21,8 @@ _LETTER = 6.8
 
 def scatters(corpus: Corpus) -> list[Element]:
     items = corpus.items
-    names = [spell(target_of(item)) or "" for item in items]
-    levels = np.array([np.arcsinh(np.median(item.values[item.exposure, : corpus.gas], axis=0)) for item in items])
+    names = [format_target(item.target) or "" for item in items]
+    levels = np.array([corpus.levels(np.median(item.values[item.exposure], axis=0)) for item in items])
     data = TrainingSet(levels, np.unique(names, return_inverse=True)[1], np.ones(len(items)))
     data = data._replace(rows=standardise(data)(levels))
     components = np.pad(pca(data)(data.rows), ((0, 0), (0, 1)))

@@ -9,8 +9,10 @@ import numpy as np
 from enose_models.fitting.data import spread
 from enose_models.taxonomy import AIR
 from enosed.core.events import Phase, Verdict
-from enosed.study.outcomes import Outcome, names_a_smell, spell
+from enosed.study.corpus import Corpus
+from enosed.study.outcomes import Outcome
 from enosed.study.report.markup import shortened, svg, tag
+from enosed.training.scoring import format_target, names_a_smell
 
 _WIDTH, _PLOT, _STRIP, _LETTER = 320, 84, 15, 6.8
 MOST_POINTS, MOST_CHANNELS = 100, 14
@@ -43,14 +45,14 @@ def key() -> Element:
     return tag("div", tag("p", "Behind the lines: ", phases), tag("p", "Below them: ", said), class_="key")
 
 
-def trace(outcome: Outcome, gas: int, stranger: bool) -> Element:
+def trace(outcome: Outcome, corpus: Corpus, stranger: bool) -> Element:
     replayed = outcome.replayed
     length = max(replayed.end - replayed.start, 1e-9)
 
     def place(time: float) -> float:
         return _WIDTH * min(max((time - replayed.start) / length, 0), 1)
 
-    lines, span = _lines(outcome, gas, place)
+    lines, span = _lines(outcome, corpus, place)
     foot = _PLOT + _STRIP + 14
     picture = svg(
         _WIDTH,
@@ -62,7 +64,7 @@ def trace(outcome: Outcome, gas: int, stranger: bool) -> Element:
         tag("text", f"span: {span}", y=foot),
         tag("text", f"{length:,.0f} s", x=_WIDTH, y=foot, text_anchor="end"),
     )
-    heading = tag("b", spell(outcome.truth)), ": ", _result(outcome, stranger)
+    heading = tag("b", format_target(outcome.truth)), ": ", _result(outcome, stranger)
     return tag("figure", tag("figcaption", heading, tag("small", outcome.item.name, title=outcome.item.name)), picture)
 
 
@@ -70,9 +72,9 @@ def _result(outcome: Outcome, stranger: bool) -> Element:
     if outcome.guess is None:
         return tag("span", "no verdict")
     if outcome.answer is None:
-        return tag("span", f"withheld; best guess {spell(outcome.guess)}")
+        return tag("span", f"withheld; best guess {format_target(outcome.guess)}")
     wrong = names_a_smell(outcome.answer) if stranger else outcome.wrong
-    return tag("span", f"said {spell(outcome.answer)}", class_="bad" if wrong else "good")
+    return tag("span", f"said {format_target(outcome.answer)}", class_="bad" if wrong else "good")
 
 
 def _phases(outcome: Outcome, place: Place) -> Iterator[Element]:
@@ -83,11 +85,13 @@ def _phases(outcome: Outcome, place: Place) -> Iterator[Element]:
     yield tag("rect", width=_WIDTH, height=_PLOT, class_="frame")
 
 
-def _lines(outcome: Outcome, gas: int, place: Place) -> tuple[Element, str]:
+def _lines(outcome: Outcome, corpus: Corpus, place: Place) -> tuple[Element, str]:
     """Each channel's change of level since the first reading, all on one scale."""
     times = outcome.item.recording.times
-    rows = np.unique(np.linspace(0, len(times) - 1, MOST_POINTS).astype(int))
-    levels = np.arcsinh(outcome.item.values[rows][:, spread(gas, MOST_CHANNELS)])
+    shown = outcome.item.exposure if outcome.example.entry.stretch else slice(None)
+    rows = np.arange(len(times))[shown]
+    rows = rows[spread(len(rows), MOST_POINTS)]
+    levels = corpus.levels(outcome.item.values[rows])[:, spread(corpus.gas, MOST_CHANNELS)]
     levels -= levels[0]
     span = float(np.ptp(levels))
     heights = _PLOT - 4 - (_PLOT - 8) * (levels - levels.min()) / (span or 1)
@@ -99,12 +103,12 @@ def _lines(outcome: Outcome, gas: int, place: Place) -> tuple[Element, str]:
 
 def _verdicts(outcome: Outcome, place: Place) -> Iterator[Element]:
     """Successive verdicts that say the same make one bar."""
-    for (kind, words), alike in groupby(outcome.replayed.spells(), key=lambda spell: _said(outcome, spell[0])):
-        spells = list(alike)
-        first = spells[0][0]
+    for (kind, words), alike in groupby(outcome.replayed.durations(), key=lambda each: _said(outcome, each[0])):
+        durations = list(alike)
+        first = durations[0][0]
         x = place(first.time)
-        width = place(first.time + sum(seconds for _, seconds in spells)) - x
-        guess = f"best guess {spell(outcome.target(first.guess))}, {100 * first.confidence:.0f} %"
+        width = place(first.time + sum(seconds for _, seconds in durations)) - x
+        guess = f"best guess {format_target(outcome.target(first.guess))}, {100 * first.confidence:.0f} %"
         hint = tag("title", "; ".join(filter(None, (f"{first.time:.0f} s: {words}", first.reason, guess))))
         yield tag("rect", hint, x=x, y=_PLOT + 2, width=width, height=_STRIP, class_=kind)
         if (letters := int((width - 4) / _LETTER)) >= min(len(words), 7):
@@ -115,4 +119,4 @@ def _said(outcome: Outcome, verdict: Verdict) -> tuple[str, str]:
     said = outcome.target(verdict.answer)
     if said is None:
         return "withheld", "unknown" if verdict.unknown else "unsure"
-    return "right" if said == outcome.truth else AIR if said[0] == AIR else "wrong", spell(said) or ""
+    return "right" if said == outcome.truth else AIR if said[0] == AIR else "wrong", format_target(said) or ""

@@ -94,15 +94,15 @@ def _trees(trees: Sequence[Any], votes: Sequence[Floats]) -> Trees:
     children = np.where(is_leaf[:, None], np.arange(len(children))[:, None], children + roots.repeat(sizes)[:, None])
     # Most leaves are pure, so a table of the different votes is far smaller than one vote a leaf.
     numbered: dict[bytes, int] = {}
-    ballot_of = np.zeros(len(children), dtype=np.intp)
-    ballot_of[is_leaf] = [numbered.setdefault(row.tobytes(), len(numbered)) for row in np.concatenate(votes)[is_leaf]]
+    value_of = np.zeros(len(children), dtype=np.intp)
+    value_of[is_leaf] = [numbered.setdefault(row.tobytes(), len(numbered)) for row in np.concatenate(votes)[is_leaf]]
     return Trees(
         roots=roots,
         features=np.concatenate([tree.feature for tree in trees]).clip(0),
         thresholds=np.concatenate([tree.threshold for tree in trees]),
         children=children,
-        ballot_of=ballot_of,
-        ballots=np.array([np.frombuffer(vote) for vote in numbered]),
+        value_of=value_of,
+        leaf_values=np.array([np.frombuffer(vote) for vote in numbered]),
         depth=int(max(tree.max_depth for tree in trees)),
     )
 

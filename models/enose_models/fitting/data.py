@@ -1,4 +1,4 @@
-"""The labelled windows that a model is fitted on."""
+"""The labelled samples that a model is fitted on."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,24 +6,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from enose_models.features import Batch, Floats, Ints
-from enose_models.taxonomy import Taxonomy
+from enose_models.features import Batch, Flags, Floats, Ints, extract
+from enose_models.taxonomy import FRESHNESS, Taxonomy
 
-PER_TAKE = 12
-"""Windows of one recording that are fitted on. They overlap and share their day, so more would add only time."""
-PER_LEAF = 1200
-FULL_AGE = 64
-"""Younger windows are shorter and noisier, and count for less."""
+FITTED_SAMPLES, LEAST_PER_LEAF = 2000, 60
+"""About how many are fitted on, in all and of each smell. Neighbours in time are near copies, so more add only time."""
+PURGE_SHARE = 0.25
+"""Air that moves for this share of its segment is a purge."""
+SEGMENTS_PER_PAIR = 4
+"""Repeats of one smell in one group share their day, so on average they count as at most this many. A guess."""
 
 
-class Take(NamedTuple):
+class Segment(NamedTuple):
     """The part of one recording that shows one smell."""
 
-    name: str
-    """A hash of the recording."""
     leaf: int
     group: str
-    implied: bool
+    auto_labelled: bool = False
     """Clean air that was found around an exposure. It is learnt, but does not count in a score."""
 
 
@@ -34,78 +33,89 @@ class TrainingSet(NamedTuple):
     classes: Ints
     """From 0, with none left out."""
     weights: Floats
-    """Equal in sum for each class, and 1 on average."""
+    """1 on average."""
+    air: int = -1
+    """The class that is clean air, if any."""
+
+    @property
+    def members(self) -> Floats:
+        """Row by class: 1 where the row is of that class."""
+        return np.eye(self.classes.max() + 1)[self.classes]
 
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """Windows in the order of their takes, and within a take in the order of time."""
+    """In the order of their segments, and within a segment in the order of time."""
 
     taxonomy: Taxonomy
-    takes: tuple[Take, ...]
+    segments: tuple[Segment, ...]
     batch: Batch
-    take: Ints
-    stretch: Ints
-    age: Ints
-    diluted: Batch | None = None
-    """The same windows at other concentrations. If given, these are fitted on, and the true ones only tested."""
-    per_take: int | None = None
-    """Windows of one take that are fitted on, if the recipe says."""
+    segment: Ints
+    moving: Flags
+    """Whether the signal was still on its way."""
 
     @cached_property
     def leaf(self) -> Ints:
-        return np.array([take.leaf for take in self.takes], dtype=np.intp)[self.take]
+        return np.array([each.leaf for each in self.segments], dtype=np.intp)[self.segment]
 
     @cached_property
     def group(self) -> Ints:
-        return np.unique([take.group for take in self.takes], return_inverse=True)[1][self.take]
+        return np.unique([each.group for each in self.segments], return_inverse=True)[1][self.segment]
 
     @cached_property
-    def maturity(self) -> Floats:
-        return (self.age + 8.0).clip(max=FULL_AGE)
+    def pair(self) -> Ints:
+        """Numbers the pairs of group and smell."""
+        return np.unique(self.group * len(self.taxonomy.smells) + self.leaf, return_inverse=True)[1]
 
     @cached_property
-    def cells(self) -> int:
-        """The pairs of group and smell: how much independent evidence there is."""
-        return len({(take.group, take.leaf) for take in self.takes if not take.implied})
+    def labelled(self) -> Flags:
+        """Whether the user gave the label."""
+        return ~np.array([each.auto_labelled for each in self.segments])[self.segment]
+
+    def count_pairs(self, rows: Ints | Flags) -> int:
+        return len(np.unique(self.pair[rows]))
+
+    def evidence(self, rows: Ints) -> int:
+        """How many independent observations these rows are taken for."""
+        return min(len(np.unique(self.segment[rows])), SEGMENTS_PER_PAIR * self.count_pairs(rows))
 
     @cached_property
-    def smells(self) -> int:
-        """The leaves that were recorded in their own right."""
-        return len({take.leaf for take in self.takes if not take.implied})
+    def purge(self) -> Flags:
+        """Samples that the user called air, though the signal was moving there and in a good part of their segment."""
+        share = np.bincount(self.segment, self.moving) / np.bincount(self.segment)
+        return self.moving & self.labelled & self.taxonomy.is_air[self.leaf] & (share[self.segment] > PURGE_SHARE)
+
+    def count_purges(self, rows: Ints) -> int:
+        return len(np.unique(self.segment[rows[self.purge[rows]]]))
 
     @cached_property
-    def rows_of(self) -> list[Ints]:
-        """Each take's windows."""
-        return np.split(np.arange(len(self.take)), np.flatnonzero(np.diff(self.take)) + 1)
+    def groups_per_smell(self) -> float:
+        return self.count_pairs(self.labelled) / len(np.unique(self.leaf[self.labelled]))
 
-    @cached_property
-    def fitted(self) -> Ints:
-        """An even spread of each take's windows."""
-        takes_of = np.bincount([take.leaf for take in self.takes])
-        return np.concatenate(
-            [
-                rows[spread(len(rows), self.per_take or self._quota(takes_of[take.leaf]))]
-                for take, rows in zip(self.takes, self.rows_of, strict=True)
-            ]
-        )
+    def thinned(self, rows: Ints, per_segment: int | None = None) -> Ints:
+        """An even spread of each segment's rows: more where a smell has few segments, and fewer where it has many."""
+        parts = np.split(rows, np.flatnonzero(np.diff(self.segment[rows])) + 1)
+        leaves = [self.leaf[part[0]] for part in parts]
+        per_leaf, counts = max(FITTED_SAMPLES // len(set(leaves)), LEAST_PER_LEAF), np.bincount(leaves)
+        quotas = [per_segment or max(per_leaf // counts[leaf], 2) for leaf in leaves]
+        return np.concatenate([part[spread(len(part), most)] for part, most in zip(parts, quotas, strict=True)])
 
-    @staticmethod
-    def _quota(takes: int) -> int:
-        """More from each take where a smell has few, and fewer where it has very many."""
-        return int(np.clip(PER_LEAF // takes, 2, max(PER_TAKE, 60 // takes)))
+    def weights(self, rows: Ints, stage: int = FRESHNESS) -> Floats:
+        """Each segment counts the same within its group, each group within its smell, and each class as every other.
 
-    def weights(self, rows: Ints, classes: Ints) -> Floats:
-        """Each take counts the same within its leaf, each leaf within its class, and each class as every other."""
-        weights = self.maturity[rows]
-        for level in (self.take[rows], self.leaf[rows], classes):
-            weights = weights / np.bincount(level, weights)[level]
-        balanced: Floats = weights / weights.mean()
-        return balanced
+        So one recording from a new chip weighs as much as a whole day from the old one.
+        """
+        weights = np.ones(len(rows))
+        for level in (self.segment, self.pair, self.leaf, self.taxonomy.classes[stage][self.leaf]):
+            weights /= np.bincount(level[rows], weights)[level[rows]]
+        return weights / float(weights.mean())
+
+    def training_set(self, rows: Ints, view: str, stage: int = FRESHNESS) -> TrainingSet:
+        classes = np.unique(self.taxonomy.classes[stage][self.leaf[rows]], return_inverse=True)[1]
+        air = classes[self.taxonomy.is_air[self.leaf[rows]]].max(initial=-1)
+        return TrainingSet(extract(view, self.batch.take(rows)), classes, self.weights(rows, stage), int(air))
 
 
 def spread(count: int, most: int) -> Ints:
-    """Up to `most` indices below `count`, evenly spaced and ending with the last."""
-    if count <= most:
-        return np.arange(count)
-    return np.linspace(count - 1, 0, most, endpoint=False).round().astype(np.intp)[::-1]
+    """Up to `most` indices below `count`, evenly spaced from the first to the last."""
+    return np.linspace(count - 1, 0, min(count, most)).round().astype(np.intp)[::-1]

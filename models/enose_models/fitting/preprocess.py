@@ -14,27 +14,40 @@ from enose_models.features import Floats
 from enose_models.fitting.data import TrainingSet
 
 TAILS = 5.0
-"""Degrees of freedom of the Student's t that a class is taken to follow."""
+"""Degrees of freedom of the Student's t that a class is taken to follow. A usual choice for robust statistics."""
 ROUNDS = 3
-IN_STEP = 4.0
+"""Of reweighting. Further ones change next to nothing."""
+COMMON_MODE = 4.0
 """Strength, temperature and drift move all channels together, by at least this many times what moves each alone."""
-LEAST_SHARE = 0.02
-"""No class is taken to be tighter than this share of the spread of all classes together."""
+RIDGE = 0.03
+"""Added to each feature's variance within classes, as a share of it, since channels can be near copies."""
 
 
 class Shrinkage(NamedTuple):
-    """How far to distrust the covariances of few recordings."""
+    """What is assumed of the differences between days, where the recordings cannot show them."""
 
-    ridge: float = 0.03
-    """Added to each feature's variance within classes, as a share of it."""
     pooling: float = 0.25
     """The share of each class's covariance that is taken from all classes."""
+    relative_floor: float = 0.03
+    """The least spread of a feature within a class, as a share of its spread over all smells."""
     floor: float = 0.003
-    """The least spread of a feature within a class."""
+    """The same, in the feature's own unit."""
+    linear: bool = False
+    """Whether the SVC also gets a linear kernel, and so extrapolates as the other two voters do."""
+
+    @classmethod
+    def for_groups(cls, groups: float) -> "Shrinkage":
+        """For so many groups to a smell. The assumptions fade as they grow. Measured on the development sets."""
+        repeats, least = max(groups - 1, 1), cls()
+        return cls(
+            max(1 / groups, least.pooling),
+            max(0.3 / repeats, least.relative_floor),
+            max(0.03 / repeats**2, least.floor),
+        )
 
 
 def class_means(data: TrainingSet) -> Floats:
-    members = np.eye(data.classes.max() + 1)[data.classes] * data.weights[:, None]
+    members = data.members * data.weights[:, None]
     means: Floats = members.T @ data.rows / members.sum(axis=0)[:, None]
     return means
 
@@ -48,11 +61,12 @@ def typicality(white: Floats) -> Floats:
 def whiten(data: TrainingSet, shrinkage: Shrinkage) -> Affine:
     """Make the scatter within classes round, which turns down whatever varies from day to day."""
     rows, weights = data.rows, data.weights
-    least = (LEAST_SHARE * rows.std(axis=0)) ** 2 + shrinkage.floor**2
+    smells = rows[data.classes != data.air]  # air lies far from all of them, and says nothing of how they differ
+    least = (shrinkage.relative_floor * (smells if len(smells) else rows).std(axis=0)) ** 2 + shrinkage.floor**2
     for _ in range(ROUNDS):
         scatter = rows - class_means(data._replace(weights=weights))[data.classes]
         within = (scatter * weights[:, None]).T @ scatter / weights.sum()
-        within += np.diag(shrinkage.ridge * np.diag(within) + least) + (IN_STEP * shrinkage.floor) ** 2
+        within += np.diag(RIDGE * np.diag(within) + least) + (COMMON_MODE * shrinkage.floor) ** 2
         matrix = np.linalg.inv(np.linalg.cholesky(within)).T
         weights = data.weights * typicality(scatter @ matrix)
     return Affine(matrix, -np.average(rows, axis=0, weights=data.weights) @ matrix)

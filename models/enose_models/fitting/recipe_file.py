@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from enose_models.errors import ModelError
-from enose_models.features import FEATURES, needs_onset
+from enose_models.features import FEATURES, context_of, features_of
 from enose_models.fitting.classics import CLASSICS
 from enose_models.fitting.data import TrainingSet
 from enose_models.fitting.preprocess import STEPS, Shrinkage
@@ -130,7 +130,10 @@ def _check(recipe: Recipe, place: str) -> None:
         _known(f"{place}steps", "step", step, STEPS)
     for feature in (feature for view in recipe.views for feature in view.split("+")):
         _known(f"{place}views", "feature", feature, FEATURES)
-    if all(map(needs_onset, recipe.views)):
+    for view in recipe.views:
+        if len({feature.context for feature in features_of(view)} - {None}) > 1:
+            raise ValueError(f"{place}views: {view!r} needs both an onset and hours. Give each a view of its own")
+    if all(map(context_of, recipe.views)):
         raise ValueError(f"{place}views: a stream can start inside a smell. Give a view that needs no onset, as level")
 
 

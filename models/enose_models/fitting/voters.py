@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn import config_context
-from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
@@ -22,54 +21,50 @@ from enose_models.fitting.preprocess import TAILS, Shrinkage, class_means, typic
 from enose_models.recipes import Method
 
 RESTARTS = 4
+
 LEAST_ROWS = 40
 """For each class, on average. With fewer, regularisation would swallow whole classes."""
 LANDMARKS, COMPONENTS = 128, 48
 """These bound what the SVC costs to store and to ask, however large the dataset."""
 
 
-class _Pooled:
-    """A class's covariance, blended with that of all classes, which whitening has made the identity."""
-
-    def __init__(self, pooling: float) -> None:
-        self.pooling = pooling
-
-    def fit(self, rows: Floats) -> "_Pooled":
-        scatter = rows - rows.mean(axis=0)
-        own = scatter.T @ scatter / len(rows)
-        self.covariance_ = (1 - self.pooling) * own + self.pooling * np.eye(len(own))
-        return self
-
-
 def shrunk_qda(data: TrainingSet, shrinkage: Shrinkage, tails: float = TAILS) -> QDA:
-    counts = np.bincount(data.classes)
+    """Each class's covariance is blended with that of all classes, which whitening has made the identity.
+
+    scikit-learn's QDA takes no weights, and selection fits hundreds of these, so the estimate is made here.
+    """
     whitening = whiten(data, shrinkage)
-    if len(counts) == 1:
-        return QDA(whitening, np.zeros(1), tails)
     white = data._replace(rows=whitening(data.rows))
-    # QDA takes no weights, so each row is repeated in proportion to its own.
-    weights = white.weights * typicality(white.rows - class_means(white)[white.classes])
-    repeats = np.rint(weights * (3 * counts / np.bincount(white.classes, weights))[white.classes]).astype(np.intp)
-    qda = QuadraticDiscriminantAnalysis(
-        solver="eigen",
-        covariance_estimator=_Pooled(shrinkage.pooling),
-        priors=np.full(len(counts), 1 / len(counts)),
-    )
-    fitted = export.qda(qda.fit(white.rows.repeat(repeats, axis=0), white.classes.repeat(repeats)), tails)
-    return replace(fitted, whiten=whitening.then(fitted.whiten))
+    weights = data.weights * typicality(white.rows - class_means(white)[data.classes])
+    means = class_means(white._replace(weights=weights))
+    scatters = [(white.rows[own] - mean, weights[own]) for own, mean in zip(data.members.T > 0, means, strict=True)]
+    own = np.array([(scatter.T * weight) @ scatter / weight.sum() for scatter, weight in scatters])
+    roots = np.linalg.cholesky((1 - shrinkage.pooling) * own + shrinkage.pooling * np.eye(means.shape[1]))
+    inverses = np.linalg.inv(roots)
+    per_class = Affine(np.concatenate(inverses).T, -np.vecdot(inverses, means[:, None]).ravel())
+    return QDA(whitening.then(per_class), -np.log(np.linalg.diagonal(roots)).sum(axis=1), tails)
 
 
-def _blurred(data: TrainingSet, floor: float) -> TrainingSet:
+def _jittered(data: TrainingSet, floor: float) -> TrainingSet:
     """Add the least spread between days as noise, so that a voter cannot part two smells by less than that."""
     copies = -(-LEAST_ROWS * (data.classes.max() + 1) // len(data.rows))
-    rows = data.rows.repeat(copies, axis=0)
-    rows += np.random.default_rng(0).normal(0, floor, rows.shape)
-    return TrainingSet(rows, data.classes.repeat(copies), data.weights.repeat(copies))
+    rows, classes = data.rows.repeat(copies, axis=0), data.classes.repeat(copies)
+    noise = np.random.default_rng(0).normal(0, floor, rows.shape)
+    for each in np.unique(classes):  # the same for every class, or it would be something to tell them apart by
+        rows[classes == each] += noise[: np.count_nonzero(classes == each)]
+    return TrainingSet(rows, classes, data.weights.repeat(copies), data.air)
 
 
-def soft_svc(data: TrainingSet, shrinkage: Shrinkage, C: float = 5.0) -> Classifier:
-    """Not whitened, unlike the other two voters, so that it errs in other places."""
-    data = _blurred(data, shrinkage.floor)
+def _whitened_inputs(data: TrainingSet, shrinkage: Shrinkage, total: Callable[[Floats], float]) -> Affine:
+    """Scaled down so that the `total` of their variances is at most one."""
+    whitening = whiten(data, shrinkage)
+    size = max(np.sqrt(total(whitening(data.rows).var(axis=0))), 1)
+    return Affine(whitening.matrix / size, whitening.offset / size)
+
+
+def soft_svc(data: TrainingSet, shrinkage: Shrinkage, C: float = 3.0) -> Classifier:
+    """Its Laplacian kernel is not whitened, unlike the other two voters, so that it errs in other places."""
+    data = _jittered(data, shrinkage.floor)
     scale = 1 / data.rows.std(axis=0)
     points = data.rows[spread(len(data.rows), LANDMARKS)]
     scale /= max(cdist(points * scale, points * scale, "cityblock").mean(), 1)
@@ -77,15 +72,16 @@ def soft_svc(data: TrainingSet, shrinkage: Shrinkage, C: float = 5.0) -> Classif
     values, vectors = np.linalg.eigh(landmarks.kernel(points))
     landmarks = replace(landmarks, mixing=(vectors / np.sqrt(np.maximum(values, 1e-3)))[:, -COMPONENTS:].copy())
     features = np.concatenate([landmarks(rows) for rows in np.array_split(data.rows, len(data.rows) // 256 + 1)])
+    linear = None
+    if shrinkage.linear:
+        linear = _whitened_inputs(data, shrinkage, np.sum)
+        features = np.hstack((features, linear(data.rows)))
     duels = export.linear_svc(SVC(kernel="linear", C=C).fit(features, data.classes, data.weights))
-    return NystroemSVC(duels.classes, duels.planes, landmarks)
+    return NystroemSVC(duels.classes, duels.planes, landmarks, linear)
 
 
-def small_mlp(data: TrainingSet, shrinkage: Shrinkage, hidden: int = 48, alpha: float = 2.0) -> Classifier:
-    whitening = whiten(data, shrinkage)
-    data = _blurred(data, shrinkage.floor)
-    size = max(np.sqrt(whitening(data.rows).var(axis=0).mean()), 1)
-    inputs = Affine(whitening.matrix / size, whitening.offset / size)
+def small_mlp(data: TrainingSet, shrinkage: Shrinkage, hidden: int = 48, alpha: float = 4.0) -> Classifier:
+    inputs, data = _whitened_inputs(data, shrinkage, np.mean), _jittered(data, shrinkage.floor)
     settings = {"hidden_layer_sizes": (hidden,), "alpha": alpha, "max_iter": 80}
     first, *rest = best_network(data._replace(rows=inputs(data.rows)), solver="lbfgs", **settings).layers
     return MLP((inputs.then(first), *rest))

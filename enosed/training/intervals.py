@@ -8,7 +8,7 @@ from typing import NamedTuple, TypedDict
 Z = 1.96
 
 
-class Share(TypedDict):
+class Proportion(TypedDict):
     value: float
     low: float
     high: float
@@ -21,7 +21,7 @@ class Case(NamedTuple):
     group: Hashable
 
 
-def share(cases: Iterable[Case], balanced: bool = False) -> Share | None:
+def proportion(cases: Iterable[Case], balanced: bool = False) -> Proportion | None:
     """With Wilson's 95 % interval, in which all recordings of one smell in one group are one observation.
 
     If `balanced`, every class counts the same, however many recordings it has.
@@ -38,12 +38,14 @@ def share(cases: Iterable[Case], balanced: bool = False) -> Share | None:
     spread = Z * Z * sum(weight * weight for weight in cells.values())  # Z² over Kish's effective sample size
     middle, half = value + spread / 2, sqrt(spread * value * (1 - value) + spread * spread / 4)
     low, high = (middle - half) / (1 + spread), (middle + half) / (1 + spread)
-    return Share(value=value, low=min(max(low, 0.0), value), high=max(min(high, 1.0), value), recordings=len(cases))
+    return Proportion(
+        value=value, low=min(max(low, 0.0), value), high=max(min(high, 1.0), value), recordings=len(cases)
+    )
 
 
 def percent(value: float) -> str:
     return f"{100 * value:.1f} %"
 
 
-def interval(part: Share) -> str:
+def interval(part: Proportion) -> str:
     return f"{100 * part['low']:.0f} to {100 * part['high']:.0f} %"
