@@ -59,6 +59,10 @@ class Metric:
         change = self.level(values) - self.level(air)
         return size(np.maximum(self.polarity * change, 0) if self.polarity else change)
 
+    def unchanged(self, values: Floats, before: Floats) -> bool:
+        """Whether no channel has come near the least change."""
+        return bool(np.abs(self.level(values) - self.level(before)).max() < params.CALM * params.LEAST_CHANGE)
+
 
 class Observation(NamedTuple):
     """What the detector saw at one frame."""
@@ -149,10 +153,8 @@ class Detector:
         velocity, drift, pace = now - before, now - earlier, (before - earlier) * (SHORT_LAG / (LONG_LAG - SHORT_LAG))
         expected = pace * (np.vecdot(velocity, pace) / (np.vecdot(pace, pace) + 1e-12)).clip(0, 1)[:, None]
         sizes = size(np.array((velocity, pace, velocity - expected, drift))).T.tolist()
-        lengths, noisy = (
-            np.sqrt(np.vecdot(velocity, velocity)).tolist(),
-            np.count_nonzero(noise[:, metric.channels], axis=1).tolist(),
-        )
+        lengths = np.sqrt(np.vecdot(velocity, velocity)).tolist()
+        noisy = np.count_nonzero(noise[:, metric.channels], axis=1).tolist()
         distances = self._distances(frames)
         for i, ((speed, usual, surprise, moved), step) in enumerate(zip(sizes, least.tolist(), strict=True)):
             self._count += 1
@@ -163,12 +165,8 @@ class Detector:
             goes_on = 0 < self._changing_for < params.LONGEST_WAIT and speed > step / 2
             self._restless_for = 0 if moved < step else self._restless_for + 1
             swells = moved > params.SLOW_CHANGE * step and self._restless_for < min(LONG_LAG, self._steady_for)
-            if (
-                swells
-                and not starts
-                and not self._way_home(now[i], drift[i])
-                and moved > params.ONSET_SHARE * distances[i][0]
-            ):
+            least_onset = params.ONSET_SHARE * distances[i][0]
+            if swells and not starts and moved > least_onset and not self._way_home(now[i], drift[i]):
                 motion = Motion.CHANGING
                 self._note_onset(self._recent[i - count - LONG_LAG - 1].copy())
                 distances = self._distances(frames)
@@ -177,7 +175,7 @@ class Detector:
                     motion = Motion.DIPPING
                 elif previous is Motion.CHANGING:
                     motion = previous
-                elif speed > params.ONSET_SHARE * distances[i][0]:
+                elif speed > least_onset:
                     motion = Motion.CHANGING
                     self._note_onset(self._recent[i - count - SHORT_LAG - 1].copy())
                     distances = self._distances(frames)
@@ -187,22 +185,15 @@ class Detector:
                     motion = Motion.RECOVERING
                 elif previous is Motion.DIPPING and speed > step / 2:
                     motion = previous
-            exposure = self._exposure
-            if (
-                motion is not Motion.STEADY
-                and exposure
-                and exposure.plateau is None
-                and exposure.stood >= params.LEAD_IN
-            ):
+            exposure = self._exposure if motion is not Motion.STEADY else None
+            if exposure and exposure.plateau is None and exposure.stood >= params.LEAD_IN:
                 exposure.plateau = self._recent[i - count - SHORT_LAG - 1].copy()
                 distances = self._distances(frames)
             yield self._conclude(motion, speed < step, moved < step, *distances[i])
 
     def _conclude(self, motion: Motion, settled: bool, quiet: bool, distance: float, mixed: bool) -> Observation:
-        self._motion, self._timed_out = (
-            motion,
-            self._changing_for >= params.LONGEST_WAIT or (self._timed_out and not settled),
-        )
+        self._motion = motion
+        self._timed_out = self._changing_for >= params.LONGEST_WAIT or (self._timed_out and not settled)
         self._steady_for = self._steady_for + 1 if motion is Motion.STEADY else 0
         self._changing_for = self._changing_for + 1 if motion is Motion.CHANGING else 0
         reference, exposed, recovered = None, False, False
@@ -211,26 +202,13 @@ class Detector:
                 self._exposure = None
             elif exposure.from_rest:
                 exposure.peak = max(exposure.peak, distance)
-                reference, exposed = (
-                    exposure.reference,
-                    distance > max(params.NEAR_REFERENCE, params.RECOVERED * exposure.peak),
-                )
+                reference = exposure.reference
+                exposed = distance > max(params.NEAR_REFERENCE, params.RECOVERED * exposure.peak)
                 exposure.stood += exposed and motion is Motion.STEADY
                 recovered = exposure.recovered = not exposed and exposure.stood >= params.LEAD_IN
         frozen = self._frozen_for >= params.FROZEN_FRAMES
-        return Observation(
-            motion,
-            self._steady_for,
-            settled,
-            quiet,
-            self._timed_out,
-            frozen,
-            reference,
-            exposed,
-            mixed,
-            recovered,
-            self.metric,
-        )
+        movement = motion, self._steady_for, settled, quiet, self._timed_out, frozen
+        return Observation(*movement, reference, exposed, mixed, recovered, self.metric)
 
     def _distances(self, frames: Floats) -> list[tuple[float, bool]]:
         """Of each frame from the reference, and whether it is far from the plateau too."""
@@ -246,14 +224,12 @@ class Detector:
     def _note_onset(self, before: Floats) -> None:
         """A smell that arrives during a purge keeps the last one's reference, since the air between was not clean."""
         last, from_rest = self._exposure, self._steady_for >= params.LEAD_IN
-        if (
-            last is None
-            or (
-                from_rest and (last.recovered or not last.from_rest or self._count - last.onset > params.REFERENCE_HOLD)
-            )
-            or self.metric.distance(before, last.reference) < params.NEAR_REFERENCE
-        ):
-            self._exposure = _Exposure(before, self._count, from_rest or bool(last and last.from_rest))
+        if last is None:
+            self._exposure = _Exposure(before, self._count, from_rest)
+            return
+        over = last.recovered or not last.from_rest or self._count - last.onset > params.REFERENCE_HOLD
+        if (from_rest and over) or self.metric.distance(before, last.reference) < params.NEAR_REFERENCE:
+            self._exposure = _Exposure(before, self._count, from_rest or last.from_rest)
         elif last.recovered:
             self._exposure = _Exposure(last.reference.copy(), last.onset, last.from_rest)
 

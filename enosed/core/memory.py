@@ -91,9 +91,8 @@ class Memory:
         self._averages, self._lagging, self._lags = averages[-1].copy(), lagging[-1].copy(), (lag, second_lag)
         # An average that has only just started trails a slope by less than it will. Up to a point that is made good.
         grown = 1 - (1 - _TREND_RATES) ** np.arange(self._count, self._count + len(levels))[:, None]
-        summaries[:, features.TRENDS] = (levels[:, None] - averages[:, :-2]) / np.maximum(grown, params.COLD_TREND)[
-            :, :, None
-        ]
+        trends = levels[:, None] - averages[:, :-2]
+        summaries[:, features.TRENDS] = trends / np.maximum(grown, params.COLD_TREND)[:, :, None]
         self._count += len(levels)
         summaries[:, features.LEVEL], summaries[:, features.ROUGHNESS] = averages[:, -2], averages[:, -1]
         summaries[:, features.SLOPE] = (averages[:, -2] - lagging[:, 0]) * pace[:, 1:]
@@ -110,9 +109,8 @@ class Memory:
                 break
             summaries[index:, features.RISE] = np.mean(self._arrival, axis=0) - origin
         summaries[:, features.RESPONSE] = summaries[:, features.LEVEL] - origin
-        summaries[
-            [seen.mixed or not seen.exposed for seen in block.observations], features.RESPONSE : features.RISE + 1
-        ] = np.nan
+        no_response = [seen.mixed or not seen.exposed for seen in block.observations]
+        summaries[no_response, features.RESPONSE : features.RISE + 1] = np.nan
 
     def _add_long_trends(self, summaries: Floats, block: Block) -> None:
         levels = summaries[:, features.INSTANT]

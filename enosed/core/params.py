@@ -89,6 +89,8 @@ FIRST_FRAMES, FIRST_SECONDS = 3, 11.0
 """Before a stream's first steady phase. The median filter hides two frames, and a weak scent takes ten seconds."""
 STRIDE_FRAMES, STRIDE_SECONDS = 8, (30.0, 300.0)
 """A quiet signal is classified every so many frames, kept within these seconds. A moving one is at every frame."""
+CALM = 0.75
+"""Live readings within this share of the least change wait for the next due frame. One beyond it is judged at once."""
 SMOOTHING_SHARE, LONGEST_SMOOTHING, MOVING_SMOOTHING = 0.25, 48.0, 2.0
 """Votes are averaged over a quarter of the frames since the last movement: at most 48, or 2 while it creeps on."""
 SMOOTHING_SECONDS = 600.0

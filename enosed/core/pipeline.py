@@ -16,12 +16,21 @@ from enose_models.taxonomy import AIR
 from enosed.core import params
 from enosed.core.baseline import Baseline, ChangeDetector
 from enosed.core.classifier import Due, StreamClassifier
-from enosed.core.detector import Motion, Observation
+from enosed.core.detector import Metric, Motion, Observation
 from enosed.core.events import AirChange, Event, Phase, PhaseChange, Verdict
 from enosed.core.phases import Cue, PhaseMachine
 from enosed.core.segmenter import Block, Break, Segmenter
 
 _CUES = {Motion.CHANGING: Cue.CHANGING, Motion.DIPPING: Cue.UNDECIDED, Motion.RECOVERING: Cue.FADING}
+
+
+def _at_rest(seen: Observation) -> bool:
+    return seen.quiet and seen.steady_for > params.STRIDE_FRAMES
+
+
+def _overdue(frames: int, seconds: float) -> bool:
+    shortest, longest = params.STRIDE_SECONDS
+    return seconds >= longest or (seconds >= shortest and frames >= params.STRIDE_FRAMES)
 
 
 class Pipeline:
@@ -48,11 +57,12 @@ class Pipeline:
         self._change: ChangeDetector | None = None
         self._values: Floats | None = None
         """The newest frame."""
+        self._calm: Metric | None = None
+        """That frame's metric, if the signal was at rest."""
         self._decision: Decision | None = None
         self._emitted: object = None
         self._declared_clean: Floats | None = None
         """The air that the user called clean, for as long as it is still there."""
-        self._prompted = False
         self._start = self._due_time = 0.0
         self._frames = self._skipped = 0
         self.swap(model)
@@ -67,12 +77,18 @@ class Pipeline:
         return self._baseline.as_dict()
 
     def step(self, reading: Reading) -> list[Event]:
-        return list(self.run((reading,)))
+        """A reading in calm air is kept until a frame is due, since a block costs little more than one frame.
+
+        At the end of a stream, `run(())` works off what was kept.
+        """
+        events = list(self._events(self._segmenter.feed((reading,))))
+        if self._segmenter.pending and not self._can_wait(reading):
+            events += self._events(self._segmenter.flush())
+        return events
 
     def run(self, readings: Iterable[Reading]) -> Iterator[Event]:
         """The same events as `step` gives for each reading in turn, at a fraction of the cost."""
-        for item in self._segmenter.feed(readings):
-            yield from self._on_break(item.reading) if isinstance(item, Break) else self._on_block(item)
+        return self._events(self._segmenter.run(readings))
 
     def swap(self, model: Model | None) -> None:
         """Use another model from the next reading on. If it does not suit, raises `ModelError` and keeps the old."""
@@ -89,7 +105,7 @@ class Pipeline:
         else:
             self._segmenter.watch(None, home=home)
         self._classifier, self._decision, self.verdict = new, None, None
-        self._prompted = self._segmenter.hurried = True
+        self._segmenter.hurried = True
 
     def reset_baseline(self) -> bool:
         """Take the present air for clean, whatever the model says of it. False if there is no usable air yet."""
@@ -98,8 +114,20 @@ class Pipeline:
         self._baseline.values = self._values.copy()
         self._segmenter.set_home(self._baseline.values)
         self._declared_clean = self._baseline.values
-        self._prompted = self._segmenter.hurried = True
+        self._segmenter.hurried = True
         return True
+
+    def _events(self, items: Iterable[Block | Break]) -> Iterator[Event]:
+        for item in items:
+            yield from self._on_break(item.reading) if isinstance(item, Break) else self._on_block(item)
+
+    def _can_wait(self, reading: Reading) -> bool:
+        pending = self._segmenter.pending
+        if self._calm is None or self._values is None or pending[-1].hurried:
+            return False
+        if _overdue(self._skipped + len(pending), reading.time - self._due_time):
+            return False
+        return self._calm.unchanged(reading.values[self._segmenter.gas], self._values)
 
     def _on_break(self, reading: Reading) -> Iterator[Event]:
         if self._classifier:
@@ -130,7 +158,8 @@ class Pipeline:
             yield from self._report_change(time)
             if decision and lasts and cue in (Cue.SMELL, Cue.CLEAN):
                 yield from self._report(decision, seen, time)
-        self._values = block.frames.values[-1]
+        self._values, seen = block.frames.values[-1], block.observations[-1]
+        self._calm = seen.metric if _at_rest(seen) else None
 
     def _lasts(self, decision: Decision | None, seen: Observation, gap: float) -> bool:
         """A guess counts once two in a row agree. So does a first one on a steady signal, and any on a slow sensor."""
@@ -140,15 +169,13 @@ class Pipeline:
         return decision.tally.label == before.tally.label if before else seen.motion is Motion.STEADY
 
     def _due(self, block: Block) -> Iterator[Due]:
-        shortest, longest = params.STRIDE_SECONDS
         for index, (stamp, seen) in enumerate(zip(block.stamps, block.observations, strict=True)):
             self._frames, self._skipped = self._frames + 1, self._skipped + 1
             seconds = stamp.reading.time - self._due_time
-            overdue = seconds >= longest or (seconds >= shortest and self._skipped >= params.STRIDE_FRAMES)
-            lively = not seen.quiet or seen.steady_for <= params.STRIDE_FRAMES or self._prompted
-            if self._frames >= params.FIRST_FRAMES and (overdue or lively):
+            wanted = stamp.hurried or not _at_rest(seen) or _overdue(self._skipped, seconds)
+            if wanted and self._frames >= params.FIRST_FRAMES:
                 yield Due(index, self._skipped, seconds)
-                self._due_time, self._skipped, self._prompted = stamp.reading.time, 0, False
+                self._due_time, self._skipped = stamp.reading.time, 0
 
     def _cue(self, values: Floats, seen: Observation, decision: Decision | None, lasts: bool) -> Cue:
         """The user has the first word on what is air, the model the second, and the baseline the last."""
@@ -171,9 +198,8 @@ class Pipeline:
         if classifier and not lasts:
             return Cue.UNDECIDED
         back_in_a_smell = classifier and classifier.reference_is_smell and seen.recovered
-        if not back_in_a_smell and self._baseline.is_clean(
-            values, seen, self.phase is Phase.BASELINE, bool(classifier)
-        ):
+        was_clean = self.phase is Phase.BASELINE
+        if not back_in_a_smell and self._baseline.is_clean(values, seen, was_clean, bool(classifier)):
             return Cue.CLEAN
         if classifier and not seen.settled and seen.steady_for < params.SILENT_FRAMES:
             return Cue.CHANGING

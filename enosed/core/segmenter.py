@@ -32,6 +32,7 @@ class Stamp(NamedTuple):
     """Seconds since the frame before."""
     interval: float
     """The usual seconds between readings."""
+    hurried: bool
 
 
 class Block(NamedTuple):
@@ -51,21 +52,23 @@ class Break(NamedTuple):
 class Segmenter:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._gas = np.array([layout.columns.index(name) for name in layout.gas], dtype=np.intp)
+        self.gas = np.array([layout.columns.index(name) for name in layout.gas], dtype=np.intp)
+        """Where the gas channels stand in a reading."""
         self._clock = SampleClock(layout)
         self._stages: tuple[Preprocessor, Detector] | None = None
         self._rows: list[Floats] = []
-        self._stamps: list[Stamp] = []
+        self.pending: list[Stamp] = []
+        """The frames that are complete, and wait for `flush`."""
         self._size, self._frame_time, self._broken = 0, -inf, True
-        self._unseen = self._gas
+        self._unseen = self.gas
         """The columns of channels that have had no value yet."""
         self.hurried = False
-        """Whether the next reading is to end a frame, however short."""
+        """Whether the next reading is to end a frame, however short, and be judged at once."""
         self.watch(None)
 
     def watch(self, channels: Sequence[int] | None, spec: InputSpec | None = None, home: Floats | None = None) -> None:
         """Heed all gas channels, or only a model's, with their scale and polarity."""
-        watched = np.array(range(len(self._gas)) if channels is None else channels, dtype=np.intp)
+        watched = np.array(range(len(self.gas)) if channels is None else channels, dtype=np.intp)
         scale = spec.scale if spec else np.array([zero_scale(self._layout.gas[each]) or 1e-100 for each in watched])
         self._metric = Metric(watched, scale, self._layout.polarity or (spec.polarity if spec else 0))
         if self._stages:
@@ -77,20 +80,20 @@ class Segmenter:
         if self._stages:
             self._stages[1].home = home
 
+    def run(self, readings: Iterable[Reading]) -> Iterator[Block | Break]:
+        yield from self.feed(readings)
+        yield from self.flush()
+
     def feed(self, readings: Iterable[Reading]) -> Iterator[Block | Break]:
+        """Gives the blocks that a break or their size has ended. `flush` gives the rest."""
         clock = self._clock
         for reading in readings:
             time = reading.time
             if not isfinite(time):
                 continue
             broken, self._broken = not clock.continues(time) or self._broken, reading.warmup > 0
-            if (
-                broken
-                or self._broken
-                or self._size > params.MOST_READINGS
-                or (len(self._unseen) and self._wakes(reading))
-            ):
-                yield from self._flush()
+            if broken or self._broken or self._size > params.MOST_READINGS or self._wakes(reading):
+                yield from self.flush()
                 self._restart(reading)
                 yield Break(reading)
             if self._broken or clock.settling:
@@ -98,25 +101,24 @@ class Segmenter:
             self._rows.append(reading.values)
             self._size += 1
             if (gap := time - self._frame_time) >= params.FRAME_SECONDS or self.hurried:
-                self._stamps.append(Stamp(reading, self._size, gap if gap < inf else 0.0, clock.interval))
+                self.pending.append(Stamp(reading, self._size, gap if gap < inf else 0.0, clock.interval, self.hurried))
                 self._size, self._frame_time, self.hurried = 0, time, False
-                if len(self._stamps) == BLOCK_FRAMES:
-                    yield from self._flush()
-        yield from self._flush()
+                if len(self.pending) == BLOCK_FRAMES:
+                    yield from self.flush()
 
     def _wakes(self, reading: Reading) -> bool:
         """Whether a channel has its first value, which would look like a leap from nothing."""
-        return bool(is_usable(reading.values[self._unseen]).any())
+        return len(self._unseen) > 0 and bool(is_usable(reading.values[self._unseen]).any())
 
     def _restart(self, reading: Reading) -> None:
         self._stages, self._rows, self._size, self._frame_time = None, [], 0, -inf
-        self._unseen = self._gas[~is_usable(reading.values[self._gas])]
+        self._unseen = self.gas[~is_usable(reading.values[self.gas])]
 
-    def _flush(self) -> Iterator[Block]:
-        if not self._stamps:
+    def flush(self) -> Iterator[Block]:
+        if not self.pending:
             return
-        stamps, done = self._stamps, len(self._rows) - self._size
-        rows, self._rows, self._stamps = np.array(self._rows[:done]).take(self._gas, axis=1), self._rows[done:], []
+        stamps, done = self.pending, len(self._rows) - self._size
+        rows, self._rows, self.pending = np.array(self._rows[:done]).take(self.gas, axis=1), self._rows[done:], []
         if self._stages is None:
             first = np.where(is_usable(rows[0]), rows[0], 0)
             self._stages = Preprocessor(rows[0]), Detector(first, self._metric, self._home)

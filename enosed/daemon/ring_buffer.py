@@ -21,6 +21,7 @@ class RingBuffer:
         self._rows = np.empty((CAPACITY, 1 + len(layout.columns)))
         self._count = self._onset = self._phase_began = 0
         self._phase: Phase | None = None
+        self._confirmed: float | None = None
         self._behind: range | Recording | None = None
         """The readings behind the last verdict: their numbers while it stands, and a copy once it has lapsed."""
 
@@ -35,7 +36,8 @@ class RingBuffer:
             self._phase, self._phase_began = pipeline.phase, self._count
         if pipeline.verdict is None:
             self._behind = self.behind_verdict()
-        elif pipeline.confirmed == reading.time:
+        elif pipeline.confirmed != self._confirmed:
+            self._confirmed = pipeline.confirmed
             start = max(self._onset - LEAD_IN, 0)
             if self._phase is Phase.BASELINE or not self._onset or self._count - start > CAPACITY - LEAD_IN:
                 start = max(self._phase_began - 1 if self._onset else 0, self._count - IN_PLACE)

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from collections.abc import Iterable
 
 import structlog
 
@@ -84,13 +85,13 @@ class Sensor:
         self._readings += 1
         warnings_changed = now >= self._next_check and self._check(self.ring_buffer, now)
         self.audience.tell("on_reading", self.name, reading)
-        for event in events:
-            self._note(event)
-            self.audience.tell("on_event", event)
+        self._tell(events)
         if events or fresh or warnings_changed:
             self.changed()
 
     def lose(self, problem: str, *, for_good: bool = False) -> None:
+        if self.pipeline and self.reading:
+            self._tell(self.pipeline.run(()))
         news = self.reading is not None or problem != self.problem
         self.reading, self.problem, self.ended = None, problem, for_good
         if news:
@@ -175,6 +176,11 @@ class Sensor:
         self.serve(self.model, None if self.model else self.model_problem)
         self._live_layout, self.problem = layout, None
         return self.pipeline
+
+    def _tell(self, events: Iterable[Event]) -> None:
+        for event in events:
+            self._note(event)
+            self.audience.tell("on_event", event)
 
     def _serving(self, model: Model | None, problem: str | None) -> None:
         if problem and problem != self.model_problem:

@@ -55,7 +55,7 @@ def trace(recording: Recording, spec: InputSpec) -> Trace | None:
     extractor, segmenter = FeatureExtractor(spec, recording.layout), Segmenter(recording.layout)
     segmenter.watch(extractor.channels, spec)
     times, batches, seen, usable, interval = [], [], [], [], 0.0
-    for block in segmenter.feed(recording):
+    for block in segmenter.run(recording):
         if isinstance(block, Break):
             extractor.restart()
             continue

@@ -78,7 +78,7 @@ def test_columns_that_the_model_does_not_use_change_nothing():
 def test_lost_readings_invent_no_signal(lost, cadence):
     whole = stream(np.outer(exposure(120, 30, 70), np.full(6, np.log(2.5))), cadence=cadence, clean=np.full(6, 4e4))
     recording = part(whole, sorted(set(range(120)) - lost))
-    blocks = [each for each in Segmenter(recording.layout).feed(recording) if isinstance(each, Block)]
+    blocks = [each for each in Segmenter(recording.layout).run(recording) if isinstance(each, Block)]
     frames = np.concatenate([block.frames.values for block in blocks])
     assert recording.values.min() <= frames.min() and frames.max() <= recording.values.max()
 
@@ -131,7 +131,8 @@ def test_one_reading_at_a_time_gives_the_events_of_any_blocks(model, order, cuts
     readings, single, blocks = list(recording), Run(part(recording, []), model), Run(part(recording, []), model)
     for start, end in zip([0, *sorted(cuts)], [*sorted(cuts), None], strict=True):
         blocks.feed(readings[start:end])
-    assert [event for reading in readings for event in single.pipeline.step(reading)] == blocks.events
+    stepped = [event for reading in readings for event in single.pipeline.step(reading)]
+    assert [*stepped, *single.pipeline.run(())] == blocks.events
 
 
 def test_the_moving_averages_equal_their_recursion():
