@@ -20,7 +20,6 @@ CLEAN_SHARE, ARRIVED_SHARE, PRESENT_SHARE = 0.1, 0.3, 0.5
 """Of the response: up to where the air is clean, where the smell has arrived, and down to where it is still there."""
 LEAST_DURATION = 0.05
 """An exposure that stands for less of the recording than this is a disturbance, such as a door."""
-DEP, MINDEP, PLUS = 0.5, 0.02, 1
 USUAL = 0.6
 """What this share of the recordings shows is taken for the way in which the dataset was recorded."""
 LAG_POINTS, LAG_PEAK, LAG_FACTOR = 60, 1.4, 1.5

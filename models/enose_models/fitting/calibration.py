@@ -33,9 +33,9 @@ SIGNIFICANT = 2.0
 PRIOR = ((0.9, 0.5), (-0.1, 1.0), (-0.5, 0.5))
 """Mean and spread, before any evidence, of the slope on the odds, the offset and the slope on novelty: the vote is
 taken nearly at its word, and less so towards the radius."""
-OWN_SLOPE, OWN_OFFSET = 0.5, 0.7
-"""How far one class's slope may differ from the common one; and one freshness level's offset, since a level with two
-neighbours is mistaken more often than the first or the last. Guesses."""
+OWN_OFFSET = 0.7
+"""How far one freshness level's offset may differ from the common one, since a level with two neighbours is mistaken
+more often than the first or the last. A guess."""
 
 
 class HeldOut(NamedTuple):
@@ -115,10 +115,8 @@ def calibrate(samples: Samples, cases: Sequence[HeldOut], stage: int) -> Calibra
     odds, novelty, guess, right, weights = np.array(table).reshape(-1, 5).T
     count = classes.max() + 1
     own = sparse.csr_array((np.ones(len(guess)), (np.arange(len(guess)), guess.astype(int))), shape=(len(guess), count))
-    design = sparse.hstack(
-        [np.array([odds, np.ones_like(odds), novelty]).T, own * odds[:, None], own * (stage == FRESHNESS)]
-    ).tocsr()
-    prior, width = np.array([*PRIOR, *[(0, OWN_SLOPE)] * count, *[(0, OWN_OFFSET)] * count]).T
+    design = sparse.hstack([np.array([odds, np.ones_like(odds), novelty]).T, own * (stage == FRESHNESS)]).tocsr()
+    prior, width = np.array([*PRIOR, *[(0, OWN_OFFSET)] * count]).T
 
     def loss(terms: Floats) -> tuple[float, Floats]:
         logits, pull = design @ terms, (terms - prior) / width
@@ -126,9 +124,9 @@ def calibrate(samples: Samples, cases: Sequence[HeldOut], stage: int) -> Calibra
         return misfit + pull @ pull / 2, weights * (special.expit(logits) - right) @ design + pull / width
 
     terms = optimize.minimize(loss, prior, jac=True, method="L-BFGS-B").x
-    (slope, offset, novelty_slope), slopes, offsets = np.split(terms, [3, 3 + count])
+    (slope, offset, novelty_slope), offsets = np.split(terms, [3])
     return Calibration(
-        np.maximum(slope + slopes, 0)[classes],
+        np.full(len(classes), max(slope, 0)),
         (offset + offsets)[classes],
         min(float(novelty_slope), 0),
         _ceiling(samples, cases, stage),
