@@ -30,16 +30,16 @@ class Calibration(Serializable, tag="calibration"):
     """One stage's chance of being right, as a logistic regression. For freshness, given the right label."""
 
     slopes: Floats
-    """Like `offsets`, one per leaf."""
+    """Like `offsets` and `ceilings`, one per leaf."""
     offsets: Floats
     novelty_slope: float
-    ceiling: float = 1.0
-    """The held-out accuracy, if that could have been chance."""
+    ceilings: Floats
+    """Below 1 where what held-out groups got right could have been chance."""
 
     def chance(self, share: float, excess: float, leaf: int) -> float:
         odds, novelty = calibration_features(share, excess)
         logit = self.slopes.item(leaf) * odds + self.offsets.item(leaf) + self.novelty_slope * novelty
-        return min(1 / (1 + exp(min(-logit, 50))), self.ceiling)
+        return min(1 / (1 + exp(min(-logit, 50))), self.ceilings.item(leaf))
 
 
 class Decision(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from enose_models.decision import Predictor
+from enose_models.decision import Calibration, Predictor
 from enose_models.ensemble import Ensemble, Node, NoveltyDetector, ViewEnsemble
 from enose_models.features import context_of
 from enose_models.input_spec import InputSpec
@@ -23,12 +23,11 @@ _TAGS = {
     "Neighbours": "neighbours",
     "Trees": "trees",
     "Taxonomy": "taxonomy",
-    "Calibration": "calibration",
 }
-_FIELDS = {"ballots": "leaf_values", "ballot_of": "value_of", "odds": "slopes", "strange": "novelty_slope"}
+_FIELDS = {"ballots": "leaf_values", "ballot_of": "value_of"}
 _AT_CHANCE = 0.4
 """A stage that was no better than chance was always withheld. This ceiling on its confidence does the same."""
-_REBUILT = ("Panel", "Node", "Yardstick", "Brain", "Caution", "Needs")
+_REBUILT = ("Panel", "Node", "Yardstick", "Brain", "Caution", "Calibration", "Needs")
 
 
 def build(tag: str, fields: dict[str, Any]) -> Any:
@@ -64,11 +63,12 @@ def _predictor(brain: dict[str, Any], caution: dict[str, Any], context: str | No
 
     sticks = usable(brain["yardsticks"])
     detectors = tuple(NoveltyDetector(each["view"], 1 / len(sticks), each["gaussians"]) for each in sticks)
-    stages = zip(caution["calibrations"], caution["useless"], strict=True)
+    ceilings = (np.full(brain["leaves"], _AT_CHANCE if useless else 1.0) for useless in caution["useless"])
+    stages = zip(caution["calibrations"], ceilings, strict=True)
     return Predictor(
         context,
         Ensemble(brain["voters"], brain["leaves"], tree(brain["root"]), detectors),
-        tuple(replace(calibration, ceiling=_AT_CHANCE if useless else 1.0) for calibration, useless in stages),
+        tuple(Calibration(each["odds"], each["offsets"], each["strange"], ceiling) for each, ceiling in stages),
         caution["limits"],
         caution["trusted"] if caution["strict"] else None,
     )

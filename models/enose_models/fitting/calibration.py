@@ -129,18 +129,28 @@ def calibrate(samples: Samples, cases: Sequence[HeldOut], stage: int) -> Calibra
         np.full(len(classes), max(slope, 0)),
         (offset + offsets)[classes],
         min(float(novelty_slope), 0),
-        _ceiling(samples, cases, stage),
+        _ceilings(samples, cases, stage)[classes],
     )
 
 
-def _ceiling(samples: Samples, cases: Sequence[HeldOut], stage: int) -> float:
-    """With few groups, any pattern in where the vote was right may be luck, unless it clearly beat chance overall."""
-    cases = [case for case in cases if samples.labelled[case.row]]
-    classes, rows = samples.taxonomy.classes[stage], np.array([case.row for case in cases], dtype=np.intp)
+def _ceilings(samples: Samples, cases: Sequence[HeldOut], stage: int) -> Floats:
+    """By class: that of all classes, and that of any two labels which were each taken for the other."""
+    cases, classes = [case for case in cases if samples.labelled[case.row]], samples.taxonomy.classes[stage]
+    count = classes.max() + 1
     if not cases or (choices := len(np.unique(classes[samples.leaf[samples.labelled]]))) < 2:
-        return 1.0
-    right = classes[[case.tally.leaf for case in cases]] == classes[samples.leaf[rows]]
-    accuracy, chance = float(np.average(right, weights=samples.weights(rows, stage))), 1 / choices
-    return (
-        1.0 if accuracy > chance + SIGNIFICANT * sqrt(chance * (1 - chance) / samples.count_pairs(rows)) else accuracy
-    )
+        return np.ones(count)
+    rows = np.array([case.row for case in cases], dtype=np.intp)
+    truth, guess = classes[samples.leaf[rows]], classes[[case.tally.leaf for case in cases]]
+    confusion = np.zeros((count, count))
+    np.add.at(confusion, (truth, guess), samples.weights(rows, stage))
+    ceilings = np.full(count, _ceiling(confusion, choices, samples.count_pairs(rows)))
+    for pair in np.argwhere(np.triu(confusion * confusion.T, 1)) if stage == LABEL else ():
+        own = _ceiling(confusion[np.ix_(pair, pair)], 2, samples.evidence(rows[np.isin(truth, pair)]))
+        ceilings[pair] = np.minimum(ceilings[pair], own)
+    return ceilings
+
+
+def _ceiling(confusion: Floats, choices: int, observations: int) -> float:
+    """With few groups, any pattern in where the vote was right may be luck, unless it clearly beat chance overall."""
+    accuracy, chance = float(confusion.trace() / confusion.sum()), 1 / choices
+    return 1.0 if accuracy > chance + SIGNIFICANT * sqrt(chance * (1 - chance) / observations) else accuracy
