@@ -66,7 +66,8 @@ def test_the_teaching_page(tmp_path):
     bench = Bench()
     bench.present("coffee", -100)
     config = write_config(tmp_path, bench.record(60_000), speed=300)
-    config.write_text(config.read_text().replace("sensors.tape", "sensors.fridge"))
+    settings, sensor = config.read_text().split("[sensors.tape]")
+    config.write_text(f"{settings}[sensors.fridge]{sensor}[sensors.cellar]{sensor}")
     with running(config) as daemon:
         for words in commands(ROOT / "docs" / "teaching.md"):
             if words[0] == "correct":
@@ -75,3 +76,4 @@ def test_the_teaching_page(tmp_path):
                 enosed("models", "train", "fridge", cwd=tmp_path)
             enosed(*words, cwd=tmp_path)
         assert daemon.status("fridge")["taught"] == {"air": 1, "milk": 2, "cod": 2}
+        assert daemon.status("cellar")["model"]

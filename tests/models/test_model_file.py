@@ -36,8 +36,9 @@ def test_a_saved_model_gives_the_same_events_and_the_same_bytes(scratch):
     assert json.loads(json.dumps(loaded.card))["needs"]["channels"] == list("abcdef")
 
 
-def test_the_first_format_opens_and_names_its_smells():
-    model = load_model(FIRST_VERSION)
+@pytest.mark.parametrize("version", [1, 2])
+def test_every_format_opens_and_names_its_smells(version):
+    model = load_model(FIRST_VERSION.with_name(f"model-{version}.model"))
     assert [Run(presented(smell, 999), model).named for smell in ("lemon", "fish")] == [{"lemon"}, {"fish"}]
 
 
