@@ -19,6 +19,10 @@ class Recording:
     baseline: Mapping[str, float] | None = None
     """The clean air in force at the first reading, by gas channel, in the channel's own unit."""
 
+    def __repr__(self) -> str:
+        seconds = self.times[-1] - self.times[0] if len(self) else 0
+        return f"<Recording: {len(self)} readings over {seconds:.0f} s of {', '.join(self.layout.columns)}>"
+
     def __len__(self) -> int:
         return len(self.times)
 

@@ -7,10 +7,7 @@ from typing import Any, TypeVar
 import click
 
 Command = TypeVar("Command", bound=Callable[..., Any])
-Show = Callable[[float, str], None]
 
-_READING = 0.1
-"""The rough share of the work that reading takes."""
 _OPTIONS = (
     click.argument("dataset", type=click.Path(path_type=Path)),
     click.option(
@@ -30,10 +27,3 @@ def study_options(command: Command) -> Command:
     for option in reversed(_OPTIONS):
         command = option(command)
     return command
-
-
-def reading_then_working(show: Show) -> tuple[Show, Show]:
-    return (
-        lambda done, step: show(_READING * done, step),
-        lambda done, step: show(_READING + (1 - _READING) * done, step),
-    )

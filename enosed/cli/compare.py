@@ -2,11 +2,12 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import click
 
 from enosed.cli._progress import progress_bar
-from enosed.cli._study import reading_then_working, study_options
+from enosed.cli._study import study_options
 
 
 @click.command()
@@ -17,39 +18,10 @@ from enosed.cli._study import reading_then_working, study_options
 @click.option("--by", metavar="COLUMN", help="A separate study for each value of this manifest column.")
 @click.option("--readings", type=click.IntRange(1, 10**6), metavar="N", help="Of each recording.  [default: up to 40]")
 @study_options
-def command(
-    dataset: Path,
-    paper: str | None,
-    full: bool,
-    weather: bool,
-    recipes: tuple[str, ...],
-    by: str | None,
-    readings: int | None,
-    folds: str,
-    seed: int,
-    jobs: int | None,
-    as_json: bool,
-) -> None:
+def command(dataset: Path, as_json: bool, **options: Any) -> None:
     """Compare the methods of both papers, and the default recipe, on a dataset."""
-    from enose_models.recipes import load_recipe
-    from enosed.datasets import load_dataset
-    from enosed.study.papers.comparison import Settings, compare
-    from enosed.study.papers.tables import as_text
+    from enosed import compare
 
-    if full and paper == "second":
-        raise click.UsageError("--full is the first paper's sweep. Leave out either it or --paper second.")
-    settings = Settings(
-        folds=folds,
-        by=by,
-        papers=(paper,) if paper else Settings.papers,
-        full=full,
-        weather=weather,
-        recipes=[load_recipe(name) for name in dict.fromkeys(("default", *recipes))],
-        readings=readings,
-        seed=seed,
-        jobs=jobs or -1,
-    )
-    loaded = load_dataset(dataset)
     with progress_bar() as show:
-        figures = compare(loaded, settings, *reading_then_working(show))
-    click.echo(json.dumps(figures) if as_json else as_text(figures))
+        result = compare(dataset, progress=show, **options)
+    click.echo(json.dumps(result.as_dict()) if as_json else result)

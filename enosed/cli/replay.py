@@ -13,7 +13,7 @@ from enosed.cli._files import PATH, files_argument, reading_options
 if TYPE_CHECKING:
     from enose_drivers.files import Contents, Options, Stream
     from enose_models.model import Model
-    from enosed.core.pipeline import Pipeline
+    from enosed.core.events import Event
 
 
 @click.command("replay")
@@ -42,7 +42,7 @@ def command(
     """
     from enose_drivers.files import read_file
     from enose_drivers.files.text import printable
-    from enose_models.model import load_model
+    from enosed import load_model
     from enosed.cli._replay_view import show
 
     model = load_model(model_path) if model_path else None
@@ -50,9 +50,8 @@ def command(
         contents = read_file(Path(source), options)
         for loss in contents.losses:
             click.echo(printable(f"{source}: {loss}"), err=True)
-        for stream, pipeline in _pipelines(source, contents, model, sensor, min_confidence):
+        for stream, events in _replays(source, contents, model, sensor, min_confidence):
             name = stream.name if len(contents.streams) > 1 else None
-            events = pipeline.run(stream.recording)
             if as_json:
                 extra = {"sensor": name} if name else {}
                 sys.stdout.writelines(json.dumps(event.as_dict() | extra) + "\n" for event in events)
@@ -61,23 +60,23 @@ def command(
     sys.stdout.flush()
 
 
-def _pipelines(
+def _replays(
     source: str, contents: "Contents", model: "Model | None", sensor: str | None, min_confidence: float | None
-) -> "Iterator[tuple[Stream, Pipeline]]":
+) -> "Iterator[tuple[Stream, Iterator[Event]]]":
     """One for each stream that the model suits: a kit can run several heater profiles at once."""
     from enose_drivers.files.text import printable
     from enose_models.errors import ModelError
-    from enosed.core.pipeline import Pipeline
+    from enosed import replay
 
     streams = contents.select(sensor)
     unsuited: dict[str, list[str]] = {}
     for stream in streams:
         try:
-            pipeline = Pipeline(source, stream.recording.layout, model, stream.recording.baseline, min_confidence)
+            events = replay(stream.recording, model, min_confidence=min_confidence, source=source)
         except ModelError as error:
             unsuited.setdefault(str(error), []).append(stream.name)
         else:
-            yield stream, pipeline
+            yield stream, events
     if sum(map(len, unsuited.values())) == len(streams):
         raise ModelError(printable(f"{source}: {next(iter(unsuited))}"))
     for reason, names in unsuited.items():

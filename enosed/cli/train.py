@@ -8,10 +8,6 @@ from pathlib import Path
 import click
 
 from enosed.cli._progress import progress_bar
-from enosed.errors import BadInput
-
-READING = 0.2
-"""The rough share of the work that reading takes."""
 
 
 @click.command()
@@ -25,25 +21,15 @@ READING = 0.2
 @click.option("--json", "as_json", is_flag=True, help="Print progress and the result as JSON lines.")
 def command(dataset: Path, out: Path, recipe: str, freshness_order: str, against: Path | None, as_json: bool) -> None:
     """Fit a model to a dataset, and print its score on held-out groups."""
-    from enose_drivers.atomic import replacing
-    from enose_models.model import load_model
-    from enose_models.recipes import load_recipe
-    from enosed.datasets import load_dataset
-    from enosed.training.examples import read_examples
-    from enosed.training.promotion import objection
-    from enosed.training.train import train
+    from enosed import load_dataset, load_model, train
+    from enosed.api.models import model_path
+    from enosed.api.training import objection
 
-    entries, chosen, old = load_dataset(dataset).entries, load_recipe(recipe), against and load_model(against)
-    if out.suffix.casefold() == ".csv":
-        raise BadInput(f"{out}: a model is no CSV file, and could replace a recording. Give --out another ending.")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    order = [level for level in freshness_order.split(",") if level.strip()]
+    data, old, out = load_dataset(dataset), against and load_model(against), model_path(out)
     with nullcontext(_json_progress()) if as_json else progress_bar() as show:
-        examples = read_examples(entries, lambda done, step: show(READING * done, step))
-        model = train(examples, chosen, order, lambda done, step: show(READING + (1 - READING) * done, step))
-    with replacing(out) as file:
-        file.write(model.to_bytes())
-    reason = objection(model, old, examples) if old else None
+        model = train(data, recipe, freshness_order=freshness_order, progress=show)
+    model.save(out)
+    reason = objection(model, old, data) if old else None
     if as_json:
         result: dict[str, object] = {"model": model.id, "summary": model.summary(), "advice": model.metadata["advice"]}
         result |= {"no_worse": reason is None if old else None, "objection": reason}

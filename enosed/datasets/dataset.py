@@ -46,6 +46,10 @@ class Dataset:
     folder: Path
     entries: tuple[Entry, ...]
 
+    def __repr__(self) -> str:
+        names, groups = ({getattr(entry, name) for entry in self.entries} for name in ("label", "group"))
+        return f"<Dataset {self.folder}: {len(self.entries)} rows, {len(names)} labels, {len(groups)} groups>"
+
 
 def load_dataset(folder: Path | str) -> Dataset:
     """Read a dataset's manifest, given its folder or the manifest itself. The recordings are not opened."""
@@ -89,15 +93,20 @@ def _stretch(cells: dict[str, str]) -> tuple[float, float] | None:
         return None
     seconds = {"start": -inf, "end": inf}
     for name in given:
-        try:
-            seconds[name] = float(cells[name].replace(",", ".").removesuffix("s"))
-        except ValueError:
-            raise BadInput(f"the {name} {cells[name]!r} is no number. Give seconds on the recording's clock.") from None
-        if _THOUSANDS.fullmatch(text := cells.pop(name)):
-            raise BadInput(f"the {name} {text!r} can be read in two ways. Write it without a comma.")
+        seconds[name] = read_number(cells.pop(name), name, "s", " Give seconds on the recording's clock.")
     if not seconds["start"] < seconds["end"]:
         raise BadInput("the stretch ends before it starts. Correct its start or its end.")
     return seconds["start"], seconds["end"]
+
+
+def read_number(cell: str, column: str, unit: str = "", advice: str = "") -> float:
+    """With either decimal mark."""
+    if _THOUSANDS.fullmatch(cell):
+        raise BadInput(f"the {column} {cell!r} can be read in two ways. Write it without a comma.")
+    try:
+        return float(cell.replace(",", ".").removesuffix(unit))
+    except ValueError:
+        raise BadInput(f"the {column} {cell!r} is no number.{advice}") from None
 
 
 def is_skipped(record: Mapping[str, str]) -> bool:

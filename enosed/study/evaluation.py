@@ -1,5 +1,6 @@
 """`enosed evaluate`: one recipe through the live pipeline, on held-out groups and against controls."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
@@ -86,7 +87,7 @@ def evaluate(
         "calibration": scores.calibration(outcomes),
         "left_out": {**scores.rejection(found[_LEFT_OUT]), "rounds": rounds} if rounds else None,
         "recordings": [_row(each, each.item in strange) for each in found[_REAL]],
-        "recipe": asdict(recipe),
+        "recipe": json.loads(json.dumps(asdict(recipe), default=repr)),  # an estimator is told by its repr
         "data": corpus.facts(),
         "split": split.facts(items),
         "seed": seed,

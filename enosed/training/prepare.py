@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from enose_models.features import INSTANT, LEVEL, LONG_TRENDS, RESPONSE, RISE, TRENDS, Batch, Floats, Ints
+from enose_models.features import INSTANT, LEVEL, RESPONSE, RISE, TRENDS, Batch, Floats, Ints
 from enose_models.fitting.data import PURGE_SHARE, Samples, Segment
 from enose_models.input_spec import InputSpec
 from enose_models.recipes import Recipe
@@ -141,8 +141,6 @@ def _samples(parts: list[_Part], traces: dict[Example, Trace], taxonomy: Taxonom
             responses[:] = np.nan_to_num(responses) if example.entry.stretch else 0
         elif not (example in presented or example.entry.stretch):  # it was in place, so the usual air stands in
             responses[:] = batch.summaries[:, LEVEL, None] - air
-        if np.ptp(traces[example].times) < params.LONG_TREND_SECONDS[-1]:
-            batch.summaries[:, LONG_TRENDS] = np.nan  # or they would pass for a response, which live they are not
         if part.is_air and 1 - traces[example].settled[part.frames].mean() > PURGE_SHARE:
             _bring_to_rest(batch.summaries[-max(len(part.frames) // 5, 1) :])
         leaf = leaf_of[(AIR, None) if part.auto_labelled else example.smell[1:]]

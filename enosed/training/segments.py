@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from enose_drivers.recording import Recording
-from enose_models.features import INSTANT, Batch, Flags, Floats, Ints
+from enose_models.features import INSTANT, LONG_TRENDS, Batch, Flags, Floats, Ints
 from enose_models.input_spec import InputSpec
 from enose_models.taxonomy import AIR
 from enosed.core import params
@@ -66,6 +66,8 @@ def trace(recording: Recording, spec: InputSpec) -> Trace | None:
     if not batches or not len(kept := np.flatnonzero(np.concatenate(usable))):
         return None
     batch = Batch(*map(np.concatenate, zip(*batches, strict=True)))
+    if np.ptp(np.array(times)[kept]) < params.LONG_TREND_SECONDS[-1]:
+        batch.summaries[:, LONG_TRENDS] = np.nan  # or they would pass for a response, which live they are not
     motion, settled = np.array([each.motion for each in seen]), np.array([each.settled for each in seen])
     return Trace(np.array(times)[kept], batch.take(kept), motion[kept], settled[kept], interval)
 

@@ -17,6 +17,7 @@ from enose_models.features import Floats
 from enose_models.fitting import export
 from enose_models.fitting.classics import CLASSIC_FITTERS
 from enose_models.fitting.data import TrainingSet, spread
+from enose_models.fitting.external import EXTERNAL, fit_external
 from enose_models.fitting.preprocess import TAILS, Shrinkage, class_means, typicality, whiten
 from enose_models.recipes import Method
 
@@ -111,4 +112,5 @@ def fit_voter(method: Method, data: TrainingSet, shrinkage: Shrinkage) -> Classi
         warnings.simplefilter("ignore", ConvergenceWarning)  # stopping early is part of the regularisation
         warnings.filterwarnings("ignore", "The number of unique classes")
         warnings.filterwarnings("ignore", "Got `batch_size`")
-        return FITTERS[method.kind](data, shrinkage, **method.settings)
+        fitter = fit_external if method.kind == EXTERNAL else FITTERS[method.kind]
+        return fitter(data, shrinkage, **method.settings)

@@ -1,0 +1,58 @@
+"""From what a caller may pass to what the rest of the code takes."""
+
+from collections.abc import Callable, Sequence
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from enose_models.recipes import Recipe, load_recipe
+from enosed.datasets import Dataset, load_dataset
+from enosed.errors import BadInput
+
+AnyPath = str | PathLike[str]
+Progress = Callable[[float, str], None]
+
+
+def as_path(given: object, name: str, other: str = "") -> Path:
+    if not isinstance(given, str | PathLike):
+        raise TypeError(f"{name} must be a path{other and ' or '}{other}, not {type(given).__name__}.")
+    return Path(given)
+
+
+def as_dataset(data: Dataset | AnyPath) -> Dataset:
+    return data if isinstance(data, Dataset) else load_dataset(as_path(data, "data", "what load_dataset returns"))
+
+
+def as_recipe(recipe: Recipe | AnyPath) -> Recipe:
+    if isinstance(recipe, Recipe):
+        return recipe
+    return load_recipe(str(as_path(recipe, "recipe", "a built-in recipe's name")))
+
+
+def as_levels(order: str | Sequence[str]) -> list[str]:
+    return [level for level in (order.split(",") if isinstance(order, str) else order) if level.strip()]
+
+
+def whole_number(given: object, name: str, least: int, most: int) -> int:
+    if not isinstance(given, Integral) or not least <= int(given) <= most:
+        raise BadInput(f"{name} must be a whole number from {least} to {most:,}, not {given!r}.")
+    return int(given)
+
+
+def split_progress(progress: Progress | None, reading: float) -> tuple[Progress, Progress]:
+    """One for reading the recordings, which is about this share of the work, and one for the rest."""
+    if progress is not None and not callable(progress):
+        raise TypeError("progress must be a function of the share that is done and the step, such as print.")
+    show = progress or (lambda done, step: None)
+    return lambda done, step: show(reading * done, step), lambda done, step: show(reading + (1 - reading) * done, step)
+
+
+def make_room(path: Path) -> Path:
+    """Raises if the file cannot be written, which a command wants to know before the work rather than after it."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}. Choose a place that you may write to.") from None
+    return path
