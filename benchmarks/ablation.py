@@ -53,7 +53,6 @@ PARTS: dict[str, Part] = {
     "Student's tails": {f"{FITTING}.preprocess.TAILS": 1e4, f"{FITTING}.voters.shrunk_qda.__defaults__": (1e4,)},
     "Common-mode variance": {f"{FITTING}.preprocess.COMMON_MODE": 0},
     "Learning purges": {f"{FITTING}.selection.LEAST_PURGES": inf, f"{FITTING}.fit.LEAST_PURGES": inf},
-    "Bringing purges to rest": {f"{TRAINING}.prepare._bring_to_rest": lambda summaries: None},
     "Finding the lag": {f"{TRAINING}.prepare.find_lag": lambda traces: 0.0},
     "Sampling by change": {f"{TRAINING}.prepare.BY_CHANGE": 0},
     "Leaving broken channels out": {f"{TRAINING}.input_spec.BROKEN_SHARE": inf},

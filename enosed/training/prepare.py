@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from enose_models.features import INSTANT, LEVEL, RESPONSE, RISE, TRENDS, Batch, Floats, Ints
-from enose_models.fitting.data import PURGE_SHARE, Samples, Segment
+from enose_models.features import LEVEL, RESPONSE, RISE, Batch, Floats, Ints
+from enose_models.fitting.data import Samples, Segment
 from enose_models.input_spec import InputSpec
 from enose_models.recipes import Recipe
 from enose_models.taxonomy import AIR, Taxonomy
@@ -141,8 +141,6 @@ def _samples(parts: list[_Part], traces: dict[Example, Trace], taxonomy: Taxonom
             responses[:] = np.nan_to_num(responses) if example.entry.stretch else 0
         elif not (example in presented or example.entry.stretch):  # it was in place, so the usual air stands in
             responses[:] = batch.summaries[:, LEVEL, None] - air
-        if part.is_air and 1 - traces[example].settled[part.frames].mean() > PURGE_SHARE:
-            _bring_to_rest(batch.summaries[-max(len(part.frames) // 5, 1) :])
         leaf = leaf_of[(AIR, None) if part.auto_labelled else example.smell[1:]]
         segments.append(Segment(leaf, example.entry.group, part.auto_labelled))
     return Samples(
@@ -152,13 +150,6 @@ def _samples(parts: list[_Part], traces: dict[Example, Trace], taxonomy: Taxonom
         np.repeat(np.arange(len(parts)), [len(part.frames) for part in parts]),
         np.concatenate([~traces[part.example].settled[part.frames] for part in parts]),
     )
-
-
-def _bring_to_rest(summaries: Floats) -> None:
-    """Carry the end of a purge on to where it was heading, or air would only ever be known as something that moves."""
-    share = np.linspace(0, 1, len(summaries) + 1)[1:, None, None]
-    summaries[:, [INSTANT, LEVEL]] += share * summaries[:, TRENDS][:, -1:]
-    summaries[:, TRENDS] *= 1 - share
 
 
 def _polarity(parts: list[_Part], air: Floats) -> int:
