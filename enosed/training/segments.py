@@ -107,7 +107,7 @@ def segment(traces: dict[Example, Trace], lag: float) -> dict[Example, Segmented
         frames = np.arange(len(trace.times))
         if each.entry.stretch:
             start, end = each.entry.stretch
-            start = _response_time(trace, start, lag) if trace.times[0] < start else start
+            start = _response_time(trace, start, lag)
             found[each] = Segmented(frames[(trace.times >= start) & (trace.times < end)])
         elif (exposure := exposures.get(each)) and (presented or each.entry.label not in mixed):
             found[each] = exposure if presented else Segmented(exposure.smell)
@@ -131,9 +131,13 @@ def _change_of_air(trace: Trace) -> int:
 
 
 def _response_time(trace: Trace, start: float, lag: float) -> float:
-    """When the signal left the course that it was on at a stretch's start, and at the latest after the lag."""
-    found = _departure(trace, start, lag)
-    return float(trace.times[found]) if found else start + lag
+    """When the signal left the course that it was on at a stretch's start, and at the latest after the lag.
+
+    A recording that begins with its stretch and shows no such turn began inside the smell.
+    """
+    opens = start <= trace.times[0]
+    found = _departure(trace, trace.times[: params.FIRST_FRAMES][-1] if opens else start, lag)
+    return float(trace.times[found]) if found else start if opens else start + lag
 
 
 def _departure(trace: Trace, start: float, seconds: float) -> int | None:

@@ -37,6 +37,14 @@ def test_stretches_teach_a_stream_and_training_finds_the_lag():
     follows(model)
 
 
+def test_the_lag_at_a_streams_very_start_does_not_teach_clean_air_as_its_first_smell():
+    days = [valves(["lemon", "air", "fish", "air", "lemon", "air", "fish", "air"], seed) for seed in range(3)]
+    model = trained(
+        [example(each, smell, day, stretch=span) for day, (each, spans) in enumerate(days) for smell, span in spans]
+    )
+    assert Run(in_place("air", 99, count=200, day=0.02), model).shown(190) == ("baseline", "air")
+
+
 def test_cuts_that_begin_in_the_smell_before_teach_it_too():
     def cut(recording, start, end):
         rows = slice(max(start - 20, 0), end)
