@@ -56,7 +56,7 @@ PARTS: dict[str, Part] = {
     "Finding the lag": {f"{TRAINING}.prepare.find_lag": lambda traces: 0.0},
     "Sampling by change": {f"{TRAINING}.prepare.BY_CHANGE": 0},
     "Leaving broken channels out": {f"{TRAINING}.input_spec.BROKEN_SHARE": inf},
-    "Radius from the next smell": {f"{FITTING}.calibration.MARGINS": dict.fromkeys((None, "hours", "onset"), 0)},
+    "Radius from the next smell": {f"{FITTING}.calibration.MARGINS": dict.fromkeys((None, "hours", "onset"), 1e-9)},
     "Wider radius for streams": {f"{FITTING}.fit.STREAM_RADIUS": -inf},
     "Wider radius in unfamiliar air": {f"{CORE}.DRIFT_ALLOWANCE": 0},
     "Smaller radius towards air": {f"{FITTING}.calibration.AIR_SHARE": 1},

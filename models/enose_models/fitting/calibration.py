@@ -23,7 +23,7 @@ MARGINS = {None: 0.8, "hours": 0.8, "onset": 1.5}
 """A radius grows to this multiple of the room that is left before the nearest other smell. Measured on first days and
 new chips. Levels get less than responses, because the distance between two levels holds that between their days too."""
 AIR_SHARE = 0.5
-"""Clean air counts as this much nearer than it is, since every weak stranger lies close to it."""
+"""Clean air counts as this much nearer than it is, since every weak stranger lies close to it, and may be named air."""
 SAME_SMELL = 0.5
 """Labels may be one smell if they lie within this share of a radius. A sample of either is ambiguous, not unknown."""
 LONE_RADIUS = 2.5
