@@ -27,15 +27,15 @@ def objection(new: Model, old: Model, examples: Sequence[Example]) -> str | None
     if alarms > TOLERANCE * sum(each.truth[0] == AIR for each in after):
         return "calls clean air a smell"
     named = [(was, now) for was, now in zip(before, after, strict=True) if was.answer == was.truth]
-    known, kept = (
-        Counter(was.truth for was, _ in named),
-        Counter(now.truth for _, now in named if now.answer == now.truth),
-    )
-    if lost := [format_target(smell) or "" for smell in known if 2 * kept[smell] < known[smell]]:
+    known = Counter(was.truth for was, _ in named)
+    kept = Counter(now.truth for _, now in named if now.answer == now.truth)
+    # A smell that the old one seldom named lies at the threshold, where any new recording can halve its count.
+    recorded = Counter(each.truth for each in before)
+    halved = [smell for smell in known if 2 * kept[smell] < known[smell]]
+    if lost := [format_target(smell) or "" for smell in halved if 2 * (known[smell] - kept[smell]) >= recorded[smell]]:
         return f"no longer names {', '.join(lost)}"
-    seen = set(
-        old.metadata["trained_on"]["digests"]
-    )  # on the others, only the new model has the advantage of having seen them
+    # On recordings that the old one has not seen, the new one has an unfair advantage.
+    seen = set(old.metadata["trained_on"]["digests"])
     gained = sum(
         now.answer == now.truth != was.answer
         for was, now in zip(before, after, strict=True)
