@@ -1,23 +1,13 @@
-"""From what a caller may pass to what the rest of the code takes."""
+"""From what a caller may pass to what training and the studies take."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from numbers import Integral
-from os import PathLike
-from pathlib import Path
-from tempfile import TemporaryFile
 
+from enose_models.fitting.folds import Progress
 from enose_models.recipes import Recipe, load_recipe
+from enosed.api.paths import AnyPath, as_path
 from enosed.datasets import Dataset, load_dataset
 from enosed.errors import BadInput
-
-AnyPath = str | PathLike[str]
-Progress = Callable[[float, str], None]
-
-
-def as_path(given: object, name: str, other: str = "") -> Path:
-    if not isinstance(given, str | PathLike):
-        raise TypeError(f"{name} must be a path{other and ' or '}{other}, not {type(given).__name__}.")
-    return Path(given)
 
 
 def as_dataset(data: Dataset | AnyPath) -> Dataset:
@@ -46,13 +36,3 @@ def split_progress(progress: Progress | None, reading: float) -> tuple[Progress,
         raise TypeError("progress must be a function of the share that is done and the step, such as print.")
     show = progress or (lambda done, step: None)
     return lambda done, step: show(reading * done, step), lambda done, step: show(reading + (1 - reading) * done, step)
-
-
-def make_room(path: Path) -> Path:
-    """Raises if the file cannot be written, which a command wants to know before the work rather than after it."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        TemporaryFile(dir=path.parent).close()
-    except OSError as error:
-        raise BadInput(f"{path}: {error.strerror}. Choose a place that you may write to.") from None
-    return path

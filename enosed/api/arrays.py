@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 
 from enose_models.features import FEATURES, Floats, context_of, extract
 from enose_models.fitting.data import spread
+from enose_models.fitting.folds import Progress
 from enose_models.recipes import DEFAULT, READINGS
 from enose_models.taxonomy import format_label
-from enosed.api.arguments import AnyPath, Progress, as_dataset, split_progress, whole_number
+from enosed.api.arguments import as_dataset, split_progress, whole_number
+from enosed.api.paths import AnyPath
 from enosed.datasets import Dataset, Entry
 from enosed.datasets.dataset import read_number
 from enosed.errors import BadInput

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from enose_drivers.atomic import replacing
 from enose_models import model
-from enosed.api.arguments import AnyPath, as_path, make_room
+from enosed.api.paths import AnyPath, as_path, make_room
 from enosed.errors import BadInput
 
 

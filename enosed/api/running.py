@@ -8,8 +8,8 @@ from enose_drivers.files import read_file
 from enose_drivers.reading import Layout
 from enose_drivers.recording import Recording
 from enose_models.model import Model
-from enosed.api.arguments import AnyPath, as_path
 from enosed.api.models import as_model
+from enosed.api.paths import AnyPath, as_path
 from enosed.core import pipeline
 from enosed.core.events import Event
 from enosed.errors import BadInput

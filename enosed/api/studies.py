@@ -7,19 +7,11 @@ from typing import Any, Literal
 
 from enose_drivers.atomic import replacing
 from enose_models.fitting.external import as_voter
+from enose_models.fitting.folds import Progress
 from enose_models.recipes import DEFAULT, Recipe
-from enosed.api.arguments import (
-    AnyPath,
-    Progress,
-    as_dataset,
-    as_levels,
-    as_path,
-    as_recipe,
-    make_room,
-    split_progress,
-    whole_number,
-)
+from enosed.api.arguments import as_dataset, as_levels, as_recipe, split_progress, whole_number
 from enosed.api.arrays import VIEW
+from enosed.api.paths import AnyPath, as_path, make_room
 from enosed.datasets import Dataset
 from enosed.errors import BadInput
 from enosed.study import evaluation, summary
@@ -131,7 +123,8 @@ def compare(
         raise BadInput("The full sweep is the first paper's. Leave out either it or the choice of the second paper.")
     rows = [DEFAULT]
     for row in (*map(as_recipe, recipes), *(_with_estimator(each, None) for each in estimators)):
-        rows += [row] * (row not in rows)
+        if row not in rows:
+            rows.append(row)
     seed, jobs = _seed_and_jobs(seed, jobs)
     settings = comparison.Settings(
         folds=str(folds),

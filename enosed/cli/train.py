@@ -21,15 +21,16 @@ from enosed.cli._progress import progress_bar
 @click.option("--json", "as_json", is_flag=True, help="Print progress and the result as JSON lines.")
 def command(dataset: Path, out: Path, recipe: str, freshness_order: str, against: Path | None, as_json: bool) -> None:
     """Fit a model to a dataset, and print its score on held-out groups."""
-    from enosed import load_dataset, load_model, train
+    from enosed import load_dataset, load_model
     from enosed.api.models import model_path
-    from enosed.api.training import objection
+    from enosed.api.training import read_and_train
+    from enosed.training.promotion import objection
 
     data, old, out = load_dataset(dataset), against and load_model(against), model_path(out)
     with nullcontext(_json_progress()) if as_json else progress_bar() as show:
-        model = train(data, recipe, freshness_order=freshness_order, progress=show)
+        model, examples = read_and_train(data, recipe, freshness_order, show)
     model.save(out)
-    reason = objection(model, old, data) if old else None
+    reason = objection(model, old, examples) if old else None
     if as_json:
         result: dict[str, object] = {"model": model.id, "summary": model.summary(), "advice": model.metadata["advice"]}
         result |= {"no_worse": reason is None if old else None, "objection": reason}

@@ -47,7 +47,7 @@ class Dataset:
     entries: tuple[Entry, ...]
 
     def __repr__(self) -> str:
-        names, groups = ({getattr(entry, name) for entry in self.entries} for name in ("label", "group"))
+        names, groups = {entry.label for entry in self.entries}, {entry.group for entry in self.entries}
         return f"<Dataset {self.folder}: {len(self.entries)} rows, {len(names)} labels, {len(groups)} groups>"
 
 

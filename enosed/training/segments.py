@@ -66,10 +66,11 @@ def trace(recording: Recording, spec: InputSpec) -> Trace | None:
     if not batches or not len(kept := np.flatnonzero(np.concatenate(usable))):
         return None
     batch = Batch(*map(np.concatenate, zip(*batches, strict=True)))
-    if np.ptp(np.array(times)[kept]) < params.LONG_TREND_SECONDS[-1]:
+    kept_times = np.array(times)[kept]
+    if np.ptp(kept_times) < params.LONG_TREND_SECONDS[-1]:
         batch.summaries[:, LONG_TRENDS] = np.nan  # or they would pass for a response, which live they are not
     motion, settled = np.array([each.motion for each in seen]), np.array([each.settled for each in seen])
-    return Trace(np.array(times)[kept], batch.take(kept), motion[kept], settled[kept], interval)
+    return Trace(kept_times, batch.take(kept), motion[kept], settled[kept], interval)
 
 
 def find_lag(traces: dict[Example, Trace]) -> float:
@@ -135,9 +136,11 @@ def _response_time(trace: Trace, start: float, lag: float) -> float:
 
     A recording that begins with its stretch and shows no such turn began inside the smell.
     """
-    opens = start <= trace.times[0]
-    found = _departure(trace, trace.times[: params.FIRST_FRAMES][-1] if opens else start, lag)
-    return float(trace.times[found]) if found else start if opens else start + lag
+    if start <= trace.times[0]:
+        found, otherwise = _departure(trace, trace.times[: params.FIRST_FRAMES][-1], lag), start
+    else:
+        found, otherwise = _departure(trace, start, lag), start + lag
+    return float(trace.times[found]) if found else otherwise
 
 
 def _departure(trace: Trace, start: float, seconds: float) -> int | None:
