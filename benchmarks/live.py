@@ -59,7 +59,7 @@ def footprint(folder: Path, port: int) -> Footprint:
     config, launches = configure(folder, port, 1, speed=10_000), []
     for _ in range(5):
         with daemon(config) as running:
-            while running.client.call("status")["sensors"]["nose0"]["readings"] < 1000:
+            while running.client.status().sensors["nose0"].readings < 1000:
                 time.sleep(0.05)
             launches.append((running.ready, running.mebibytes()))
     return Footprint(*map(median, zip(*launches, strict=True)))
@@ -82,8 +82,8 @@ def crowd(folder: Path, port: int) -> str:
     with daemon(configure(folder, port, NOSES)) as running:
 
         def progress() -> tuple[float, list[int], float]:
-            sensors = running.client.call("status")["sensors"].values()
-            return time.monotonic(), [sensor["readings"] for sensor in sensors], running.cpu()
+            sensors = running.client.status().sensors.values()
+            return time.monotonic(), [sensor.readings for sensor in sensors], running.cpu()
 
         time.sleep(2)
         start, before, cpu_before = progress()

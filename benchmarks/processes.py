@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from enosed.daemon.client import Client
+from enosed.daemon.client import DaemonClient
 
 ENOSED = str(Path(sys.executable).with_name("enosed"))
 
@@ -33,7 +33,7 @@ def cost(*words: object) -> Cost:
 
 class Running(NamedTuple):
     pid: int
-    client: Client
+    client: DaemonClient
     ready: float
     """Seconds from launch until its socket answered."""
 
@@ -49,7 +49,7 @@ class Running(NamedTuple):
 @contextmanager
 def daemon(config: Path) -> Iterator[Running]:
     """`enosed run`, held to one core. Its state folder is `state`, beside the configuration."""
-    client, start = Client(config.with_name("state")), time.monotonic()
+    client, start = DaemonClient(config.with_name("state")), time.monotonic()
     with subprocess.Popen([ENOSED, "run", "-c", config], stderr=subprocess.DEVNULL) as process:
         try:
             os.sched_setaffinity(process.pid, [max(os.sched_getaffinity(0))])

@@ -1,35 +1,33 @@
-"""The configuration file, and errors that name the key and the nearest right one."""
+"""The configuration file."""
 
 import difflib
 import os
 import pkgutil
 import re
-import tomllib
-import unicodedata
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from enose_drivers.driver import Settings
+from enose_drivers.driver import Context, Driver, DriverSettings
 from enosed.errors import BadInput
 from enosed.mqtt.settings import MqttSettings
+from enosed.validation import explain, read_toml, suggest
 
 DEFAULT_PATHS = (Path("config.toml"), Path("/etc/enosed/config.toml"))
-MAX_BYTES = 1 << 20
 SENSOR_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 
 DRIVERS = {
-    "bme688": "enose_drivers.bme688:Bme688Settings",
-    "chempro": "enose_drivers.chempro:ChemProSettings",
-    "serial-lines": "enose_drivers.serial_lines:SerialLinesSettings",
-    "mqtt": "enosed.mqtt.settings:MqttSourceSettings",
-    "replay": "enose_drivers.replay:ReplaySettings",
+    "bme688": ("enose_drivers.bme688:Bme688Settings", "enose_drivers.bme688.driver:Bme688"),
+    "chempro": ("enose_drivers.chempro:ChemProSettings", "enose_drivers.chempro.driver:ChemPro"),
+    "serial-lines": ("enose_drivers.serial_lines:SerialLinesSettings", "enose_drivers.serial_lines.driver:SerialLines"),
+    "mqtt": ("enosed.mqtt.settings:MqttSourceSettings", "enosed.mqtt.source:StandaloneSource"),
+    "replay": ("enose_drivers.replay:ReplaySettings", "enose_drivers.replay:ReplayDriver"),
 }
-"""Each driver's settings class, imported only if a sensor uses it."""
+"""Each driver's settings and its class, imported only if a sensor uses it."""
 
-Table = TypeVar("Table", bound=BaseModel)
+Section = TypeVar("Section", bound=BaseModel)
 
 
 class Config(BaseModel):
@@ -38,40 +36,18 @@ class Config(BaseModel):
     state_dir: Path = Path("state")
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     mqtt: MqttSettings | None = None
-    sensors: dict[str, Settings] = {}
+    sensors: dict[str, DriverSettings] = {}
 
-    def sensor(self, name: str) -> Settings:
+    def sensor(self, name: str) -> DriverSettings:
         if name not in self.sensors:
             raise BadInput(f"The configuration has no sensor {name!r}. {suggest(name, self.sensors)}")
         return self.sensors[name]
 
 
-def driver_name(settings: Settings) -> str:
-    return str(getattr(settings, "driver", type(settings).__name__))
-
-
-def suggest(word: str, choices: Collection[str]) -> str:
-    """A sentence that offers the nearest choice, or else all of them."""
-    if nearest := difflib.get_close_matches(word.lower(), choices, n=1):
-        return f"Did you mean {nearest[0]!r}?"
-    return f"The choices are: {', '.join(choices)}." if choices else "There are none yet."
-
-
-def explain(error: ValidationError, table: type[BaseModel], prefix: str = "") -> Iterator[str]:
-    """One line a fault. Values are left out, as one may be a password."""
-    for fault in error.errors():
-        key = ".".join(map(str, fault["loc"]))
-        place = f"{prefix}{key}".rstrip(".")
-        if fault["type"] == "extra_forbidden" and key in ("state_dir", "log_level"):
-            yield f"{place}: this key belongs at the top of the file, above every [table]."
-        elif fault["type"] == "extra_forbidden":
-            yield f"{place}: unknown key. {suggest(key, table.model_fields)}"
-        elif fault["type"] == "missing":
-            yield f"{place}: this key is required."
-        elif fault["type"] == "path_type":
-            yield f"{place}: must be a path in quotes."
-        else:
-            yield f"{place}: {fault['msg'].removeprefix('Value error, ')}".removeprefix(": ")
+def build_driver(settings: DriverSettings, context: Context, broker: MqttSettings | None = None) -> Driver:
+    """It does not touch the device. Only the `mqtt` driver needs the `broker`, and connects to it by itself."""
+    driver: Callable[..., Driver] = pkgutil.resolve_name(DRIVERS[settings.driver][1])
+    return driver(settings, context, broker) if settings.driver == "mqtt" else driver(settings, context)
 
 
 def find_config(path: Path | None) -> Path:
@@ -90,7 +66,7 @@ def find_config(path: Path | None) -> Path:
 def load_config(path: Path | None = None) -> Config:
     """Read and check a configuration, reporting all of its faults at once. Its paths come back absolute."""
     path = find_config(path)
-    document = _parse(path)
+    document = read_toml(path, "Name a configuration file with -c.")
     checker = _Checker(path.absolute().parent)
     mqtt, sensors = document.pop("mqtt", None), document.pop("sensors", {})
     config = checker.table(Config, document, "")
@@ -103,34 +79,6 @@ def load_config(path: Path | None = None) -> Config:
     return config.model_copy(update=tables)
 
 
-def _parse(path: Path) -> dict[str, Any]:
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_BYTES + 1)
-        if len(text) > MAX_BYTES:
-            raise BadInput(f"{path}: over {MAX_BYTES >> 20} MiB, so not a configuration. Name the right file with -c.")
-        return tomllib.loads(text)
-    except PermissionError:
-        raise BadInput(f"{path}: you may not read it. Run the command with sudo.") from None
-    except OSError as error:
-        raise BadInput(f"{path}: {error.strerror}. Name a configuration file with -c.") from None
-    except UnicodeDecodeError:
-        raise BadInput(f"{path}: not UTF-8 text. Save it again with the encoding UTF-8.") from None
-    except RecursionError:
-        raise BadInput(f"{path}: nested too deeply to be a configuration.") from None
-    except ValueError as error:
-        raise BadInput(f"{path}: not valid TOML: {error}. {_toml_cure(text, str(error))}") from None
-
-
-def _toml_cure(text: str, error: str) -> str:
-    """A curly quote or a no-break space, pasted from a web page, looks right until it is named."""
-    if place := re.search(r"line (\d+), column (\d+)", error):
-        character = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
-        if not character.isascii():
-            return f"The character there is a {unicodedata.name(character, 'stray one')}: type it again in plain ASCII."
-    return 'Write each key once, as key = "text" or key = 1.5, and each path with forward slashes.'
-
-
 class _Checker:
     """Validates table by table, so that each fault is told against the keys of its own table."""
 
@@ -138,7 +86,7 @@ class _Checker:
         self._folder = folder
         self.faults: list[str] = []
 
-    def table(self, kind: type[Table], keys: object, prefix: str) -> Table | None:
+    def table(self, kind: type[Section], keys: object, prefix: str) -> Section | None:
         if not isinstance(keys, dict):
             self.faults.append(f"{prefix[:-1]}: must be a table. Start it with the line [{prefix[:-1]}]")
             return None
@@ -154,14 +102,14 @@ class _Checker:
         resolved = {key: self._folder / os.path.expanduser(value) for key, value in paths.items()}  # noqa: PTH111
         return table.model_copy(update=resolved)
 
-    def sensors(self, tables: object, has_broker: bool) -> dict[str, Settings]:
+    def sensors(self, tables: object, has_broker: bool) -> dict[str, DriverSettings]:
         if not isinstance(tables, dict) or not all(isinstance(keys, dict) for keys in tables.values()):
             self.faults.append("sensors: each needs a name and a table of its own. Start one with [sensors.fridge]")
             return {}
         checked = {name: self._sensor(name, keys, has_broker) for name, keys in tables.items()}
         return {name: settings for name, settings in checked.items() if settings is not None}
 
-    def _sensor(self, name: str, keys: Mapping[str, Any], has_broker: bool) -> Settings | None:
+    def _sensor(self, name: str, keys: Mapping[str, Any], has_broker: bool) -> DriverSettings | None:
         driver = keys.get("driver")
         if not SENSOR_NAME.fullmatch(name) or name == "availability":
             self.faults.append(
@@ -176,6 +124,6 @@ class _Checker:
         elif driver == "mqtt" and not has_broker:
             self.faults.append(f"sensors.{name}: the mqtt driver needs a broker. Add an [mqtt] table.")
         else:
-            kind: type[Settings] = pkgutil.resolve_name(DRIVERS[driver])
+            kind: type[DriverSettings] = pkgutil.resolve_name(DRIVERS[driver][0])
             return self.table(kind, keys, f"sensors.{name}.")
         return None

@@ -17,3 +17,15 @@ INPUT_ERRORS = (BadInput, BadFile, ModelError)
 
 FAILURES = (Failure, DeviceError, OSError)
 """These end a command with status 1."""
+
+EXPECTED = (*INPUT_ERRORS, *FAILURES)
+"""Their messages are written for users. Anything else is a bug."""
+
+
+def describe(error: BaseException) -> str:
+    bug = f"A fault in enosed itself: {error!r}. Please report it with the log."
+    return str(error) if isinstance(error, EXPECTED) else bug
+
+
+def exit_status(error: BaseException) -> int:
+    return 2 if isinstance(error, INPUT_ERRORS) else 1

@@ -4,8 +4,6 @@ A model is in the registry as soon as its file is. The index is written after it
 moment leaves an active model that opens. Only the process that holds the sensor's lock writes the index.
 """
 
-import fcntl
-import os
 import re
 import shutil
 from pathlib import Path
@@ -13,13 +11,13 @@ from typing import Annotated, BinaryIO
 
 from pydantic import BaseModel, StringConstraints
 
-from enose_drivers.atomic import replacing
 from enose_drivers.errors import BadFile
 from enose_models.errors import ModelError
 from enose_models.model import Model, load_model
 from enosed import labels, stored
-from enosed.config import suggest
+from enosed.disk import locked, replacing
 from enosed.errors import BadInput
+from enosed.validation import suggest
 
 SUFFIX = ".enose"
 MAX_MODELS = 20
@@ -107,13 +105,9 @@ class Registry:
     def copy_in(self, model_id: str, source: BinaryIO) -> None:
         """Copy in a file that `read_model` has passed."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        folder = os.open(self.folder, os.O_RDONLY)
-        try:
-            fcntl.flock(folder, fcntl.LOCK_SH)  # so that the draft is not swept away as a dead process's
-            with replacing(self.path(model_id)) as copy:
-                shutil.copyfileobj(source, copy)
-        finally:
-            os.close(folder)
+        # Locked, so that the draft is not swept away as a dead process's.
+        with locked(self.folder), replacing(self.path(model_id)) as copy:
+            shutil.copyfileobj(source, copy)
 
     def activate(self, model_id: str) -> None:
         index = self.usable_index()

@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from enose_drivers.atomic import replacing
 from enose_drivers.errors import BadFile
+from enosed.disk import replacing
 
 FORMAT = 1
 MAX_BYTES = 1 << 20

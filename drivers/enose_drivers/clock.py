@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from datetime import datetime
 
 
 class Clock:
@@ -20,3 +21,8 @@ class Clock:
     def block(self, seconds: float) -> None:
         """Sleep in a worker thread."""
         time.sleep(max(seconds, 0.0) / self.speed)
+
+
+def timestamp() -> str:
+    """The wall clock, which only ever labels things."""
+    return datetime.now().astimezone().isoformat(timespec="seconds")

@@ -26,7 +26,7 @@ class Context:
 class Driver(ABC):
     """One device. It reports trouble by raising; the daemon's supervisor does the retrying."""
 
-    patience: float = 30.0
+    timeout: float = 30.0
     """The longest wait for a reading, the first included, in seconds on the context's clock."""
     baseline: dict[str, float] | None = None
     """The clean air that the source itself declares, as a replayed file can. Set before the first reading."""
@@ -46,17 +46,14 @@ class Driver(ABC):
         """
 
 
-class Settings(BaseModel, ABC):
-    """One `[sensors.NAME]` table. A subclass adds `driver: Literal["its-name"]` and its own keys."""
+class DriverSettings(BaseModel):
+    """One `[sensors.NAME]` table. A subclass narrows `driver` to its name, and adds its own keys."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
+    driver: str
     min_confidence: float | None = Field(default=None, gt=0, lt=1)
     """Lower for more answers, higher for fewer mistakes. By default the model's own."""
-
-    @abstractmethod
-    def build(self, context: Context) -> Driver:
-        """Make the driver without touching the device."""
 
     def layout(self) -> Layout | None:
         """The layout to expect, as far as the settings tell, so that a model can be checked before any reading."""

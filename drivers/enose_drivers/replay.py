@@ -7,13 +7,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from enose_drivers.driver import Context, Driver, Settings
+from enose_drivers.driver import Context, Driver, DriverSettings
 from enose_drivers.errors import BadFile
 from enose_drivers.reading import Layout, Reading
 from enose_drivers.recording import Recording
 
 
-class ReplaySettings(Settings):
+class ReplaySettings(DriverSettings):
     """The keys after `speed` are the options of `enosed replay`."""
 
     driver: Literal["replay"] = "replay"
@@ -30,9 +30,6 @@ class ReplaySettings(Settings):
     sheet: str | None = None
     heater_profile: str | None = None
     duty_cycle: str | None = None
-
-    def build(self, context: Context) -> Driver:
-        return ReplayDriver(self, context)
 
     def layout(self) -> Layout | None:
         try:
@@ -62,8 +59,8 @@ class ReplayDriver(Driver):
 
     async def readings(self) -> AsyncGenerator[Reading, None]:
         clock = self.context.clock
-        usual, opened = Driver.patience, clock.now()
-        self.patience = 600.0 * clock.speed  # a large file takes real time to read
+        usual, opened = Driver.timeout, clock.now()
+        self.timeout = 600.0 * clock.speed  # a large file takes real time to read
         try:
             recording, losses = await asyncio.to_thread(self.settings.read)
         except BadFile as error:
@@ -77,7 +74,7 @@ class ReplayDriver(Driver):
         for reading in recording:
             wait = max(reading.time - last, 0.0) / self.settings.speed
             due, last = due + wait, reading.time
-            self.patience = max(due - clock.now(), 0.0) + usual + loading  # a pause in the file is no fault
+            self.timeout = max(due - clock.now(), 0.0) + usual + loading  # a pause in the file is no fault
             loading = 0.0
             await clock.sleep(max(due - clock.now(), 0.0))
             yield reading

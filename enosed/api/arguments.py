@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from numbers import Integral
 
 from enose_models.fitting.folds import Progress
-from enose_models.recipes import Recipe, load_recipe
+from enose_models.recipes import Recipe
 from enosed.api.paths import AnyPath, as_path
 from enosed.datasets import Dataset, load_dataset
 from enosed.errors import BadInput
@@ -15,6 +15,8 @@ def as_dataset(data: Dataset | AnyPath) -> Dataset:
 
 
 def as_recipe(recipe: Recipe | AnyPath) -> Recipe:
+    from enosed.training.recipe_file import load_recipe  # it loads scikit-learn
+
     if isinstance(recipe, Recipe):
         return recipe
     return load_recipe(str(as_path(recipe, "recipe", "a built-in recipe's name")))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from enose_models.features import FEATURES, Floats, context_of, extract
+from enose_models.features import Floats, context_of, extract, view_fault
 from enose_models.fitting.data import spread
 from enose_models.fitting.folds import Progress
 from enose_models.recipes import DEFAULT, READINGS
@@ -54,8 +54,8 @@ def features(
 
     `view` is one or more features joined by `+`. Where it needs an onset or hours, rows without them are left out.
     """
-    if unknown := [name for name in str(view).split("+") if name not in FEATURES]:
-        raise BadInput(f"There is no feature {unknown[0]!r}. Choose from {', '.join(FEATURES)}.")
+    if fault := view_fault(str(view)):
+        raise BadInput(f"view: {fault}")
     most, (reading, working) = whole_number(windows, "windows", 1, 10**6), split_progress(progress, READING)
     examples = read_examples(as_dataset(data).entries, reading)
     working(0, "finding the smells")

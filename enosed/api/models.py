@@ -3,9 +3,9 @@
 from dataclasses import fields
 from pathlib import Path
 
-from enose_drivers.atomic import replacing
 from enose_models import model
 from enosed.api.paths import AnyPath, as_path, make_room
+from enosed.disk import replacing
 from enosed.errors import BadInput
 
 

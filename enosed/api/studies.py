@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from enose_drivers.atomic import replacing
 from enose_models.fitting.external import as_voter
 from enose_models.fitting.folds import Progress
 from enose_models.recipes import DEFAULT, Recipe
@@ -13,6 +12,7 @@ from enosed.api.arguments import as_dataset, as_levels, as_recipe, split_progres
 from enosed.api.arrays import VIEW
 from enosed.api.paths import AnyPath, as_path, make_room
 from enosed.datasets import Dataset
+from enosed.disk import replacing
 from enosed.errors import BadInput
 from enosed.study import evaluation, summary
 from enosed.study.corpus import make_corpus

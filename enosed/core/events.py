@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+NOT_RECOGNISED, UNCLEAR = "not recognised", "unclear"
+"""What stands in for an answer that is unknown, or ambiguous."""
+
 
 class Phase(StrEnum):
     WARMING = "warming"
@@ -71,6 +74,15 @@ class Verdict:
     """Why an answer is withheld, in plain words."""
     probabilities: Mapping[str, float] = field(default_factory=dict)
     """The chances of the likeliest labels. What they lack of one is the chance of something else."""
+
+    def describe(self) -> str:
+        """In plain words, as every screen shows it."""
+        names, guess = (" / ".join(dict.fromkeys(filter(None, path))) for path in (self.answer, self.guess))
+        if self.unknown or self.ambiguous:
+            doubt = NOT_RECOGNISED if self.unknown else f"{names}, the rest {UNCLEAR}" if names else UNCLEAR
+            return f"{doubt}: {self.reason} (best guess: {guess})"
+        remarks = f"{self.confidence:.0%}", "unverified" * (not self.verified), "not settled" * (not self.settled)
+        return f"{names} ({', '.join(filter(None, remarks))})"
 
     def as_dict(self) -> dict[str, Any]:
         return {

@@ -1,31 +1,34 @@
-"""The command line's end of the socket. It blocks, and is light to import."""
+"""The command line's end of the socket. It blocks."""
 
-import json
 import math
 import socket
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from enosed.daemon.wire import MAX_REQUEST_BYTES, Message, encode, socket_address
+import numpy as np
+from pydantic_core import PydanticSerializationError, from_json
+
+from enose_drivers.errors import DeviceError
+from enose_drivers.reading import Layout, Reading
+from enosed.daemon import protocol
+from enosed.daemon.protocol import MAX_REQUEST_BYTES, CommandRequest, Refused, SensorRemoved, StreamedReading
 from enosed.errors import BadInput, Failure
+from enosed.status import JobProgress, Message, Notice, Reply, SensorStatus, StatusReply
 
-if TYPE_CHECKING:
-    from enose_drivers.reading import Reading
-
-PATIENCE = 30.0
+TIMEOUT = 30.0
 """Seconds to wait for the daemon's first line."""
+_KINDS: dict[str, type[Message]] = {
+    kind.model_fields["event"].default: kind
+    for kind in (Reply, Refused, JobProgress, SensorStatus, StreamedReading, Notice, SensorRemoved)
+}
 
 
 class NotRunning(Failure):
     pass
 
 
-class Offline(Failure):
-    """The daemon has lost the sensor, and is trying to get it back."""
-
-
-class Client:
+class DaemonClient:
     def __init__(self, state_dir: Path) -> None:
         self._state_dir = state_dir
 
@@ -36,60 +39,63 @@ class Client:
             return False
         return True
 
-    def call(self, command: str, **arguments: Any) -> Message:
+    def call(self, command: str, **arguments: Any) -> Reply:
         """The reply, once the command and any job of its own have ended."""
-        *_, reply = self.messages(command, **arguments)
-        return reply
+        return next(message for message in self.messages(command, **arguments) if isinstance(message, Reply))
+
+    def status(self, sensor: str | None = None) -> StatusReply:
+        return StatusReply.model_validate(self.call("status", sensor=sensor))
 
     def messages(self, command: str, **arguments: Any) -> Iterator[Message]:
         """Every line of the answer, up to the reply. An error is raised as the daemon met it."""
-        request = encode({"command": command, **arguments})
+        try:
+            request = protocol.encode(CommandRequest(command=command, **arguments))
+        except PydanticSerializationError:
+            raise BadInput("The command holds a character that is not text. Type it again.") from None
         if len(request) > MAX_REQUEST_BYTES:
             raise BadInput(f"The command is longer than {MAX_REQUEST_BYTES} bytes. Use shorter words.")
+        kinds = _KINDS | {"reply": StatusReply} if command == "status" else _KINDS
         with self._connect() as connection, connection.makefile("rb") as lines:
             try:
                 connection.sendall(request)
-                for line in lines:
-                    if not line.endswith(b"\n"):
-                        break
+                while (line := lines.readline()).endswith(b"\n"):
                     connection.settimeout(None)
-                    message = json.loads(line)
-                    if message["event"] == "error":
-                        raise (BadInput if message["status"] == 2 else Failure)(message["message"])
+                    fields = from_json(line)
+                    message = kinds.get(fields["event"], protocol.StreamedEvent).model_validate(fields)
+                    if isinstance(message, Refused):
+                        raise (BadInput if message.status == 2 else Failure)(message.message)
                     yield message
-                    if message["event"] == "reply":
+                    if isinstance(message, Reply):
                         return
             except TimeoutError:
-                raise Failure(f"The daemon has not answered in {PATIENCE:.0f} s. Restart it.") from None
+                raise Failure(f"The daemon has not answered in {TIMEOUT:.0f} s. Restart it.") from None
             except ConnectionError:
                 pass
         raise Failure("The connection to the daemon was lost. Any recording under way is recovered at its next start.")
 
-    def readings(self, sensor: str) -> Iterator["Reading"]:
-        """The live readings of a sensor that the daemon holds. Raises `Offline` when there are none."""
-        import numpy as np
-
-        from enose_drivers.reading import Layout, Reading
-
+    def readings(self, sensor: str) -> Iterator[Reading | DeviceError]:
+        """The live readings of a sensor that the daemon holds. They end with the reason when it goes offline."""
         layout = Layout(())
         for message in self.messages("stream", sensor=sensor):
-            if message["event"] == "reading":
-                time = math.nan if message["time"] is None else message["time"]
-                warmup = math.inf if message["warmup"] is None else message["warmup"]
-                yield Reading(time, np.array(message["values"], dtype=float), layout, warmup)
-            elif message["event"] == "removed":
-                raise Failure(f"{sensor} has left the configuration.")
-            elif problem := message.get("problem"):
-                raise (Failure if message["ended"] else Offline)(f"{sensor} is offline. {problem}")
-            elif told := message.get("layout"):
-                latest = Layout(**told | {"columns": tuple(told["columns"])})
-                layout = layout if latest == layout else latest
+            match message:
+                case StreamedReading(time=time, warmup=warmup):
+                    time, warmup = math.nan if time is None else time, math.inf if warmup is None else warmup
+                    yield Reading(time, np.array(message.values, dtype=float), layout, warmup)
+                case SensorRemoved():
+                    raise Failure(f"{sensor} has left the configuration.")
+                case SensorStatus(ended=True):
+                    raise Failure(f"{sensor} is offline. {message.problem}")
+                case SensorStatus(problem=str()):
+                    yield DeviceError(f"{sensor} is offline. {message.problem}")
+                    return
+                case SensorStatus(layout=Layout() as latest) if latest != layout:
+                    layout = latest
 
     def _connect(self) -> socket.socket:
         connection = socket.socket(socket.AF_UNIX)
-        connection.settimeout(PATIENCE)
+        connection.settimeout(TIMEOUT)
         try:
-            with socket_address(self._state_dir) as address:
+            with protocol.socket_address(self._state_dir) as address:
                 connection.connect(address)
         except OSError as error:
             connection.close()

@@ -4,63 +4,68 @@ A command is a class: its fields are the arguments, and `run` does it. None take
 outside the state folder.
 """
 
+import asyncio
 import itertools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import date
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar, Protocol
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from enosed import labels
-from enosed.config import explain, suggest
-from enosed.daemon import swap
-from enosed.daemon.disk import on_disk
-from enosed.daemon.plan import Plan
-from enosed.daemon.recorder import Recorder, recount
+from enosed.bus import DaemonAPI, DaemonEvent
+from enosed.daemon.recorder import Recorder
+from enosed.daemon.sampling import SamplingProtocol
 from enosed.daemon.sensor import Sensor
 from enosed.daemon.spool import Labelling
-from enosed.daemon.status import Notice, NoticeKind
 from enosed.daemon.trainer import Trainer
-from enosed.datasets import load_dataset, withdraw_recording
+from enosed.datasets import withdraw_recording
 from enosed.errors import BadInput, Failure
-
-if TYPE_CHECKING:
-    from enosed.daemon.service import Daemon
+from enosed.status import BrokerStatus, JobKind, JobProgress, NoticeKind, Reply, StatusReply
+from enosed.tasks import on_disk
+from enosed.validation import explain, suggest
 
 MAX_SECONDS = 86400.0
 
-Reply = dict[str, Any]
-"""Has a `message`, and `job` (`recording` or `training`) if one was started."""
+
+class Host(DaemonAPI, Protocol):
+    """The daemon, as its commands see it."""
+
+    training_lock: asyncio.Lock
+
+    def sensor(self, name: str) -> Sensor: ...
+
+    def broker_status(self) -> BrokerStatus | None: ...
 
 
 class Command(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
-    async def run(self, daemon: "Daemon") -> Reply:
+    async def run(self, daemon: Host) -> Reply:
         raise NotImplementedError
 
 
 class Status(Command):
     sensor: str | None = None
 
-    async def run(self, daemon: "Daemon") -> Reply:
+    async def run(self, daemon: Host) -> Reply:
         sensors = [daemon.sensor(name) for name in ([self.sensor] if self.sensor else daemon.sensors)]
         for sensor in sensors:
-            await recount(sensor)
-        return {
-            "message": f"{sum(sensor.reading is not None for sensor in sensors)} of {len(sensors)} sensors online.",
-            "broker": daemon.broker_status(),
-            "sensors": {sensor.name: sensor.status().as_dict() for sensor in sensors},
-        }
+            await sensor.recount()
+        return StatusReply(
+            message=f"{sum(sensor.reading is not None for sensor in sensors)} of {len(sensors)} sensors online.",
+            broker=daemon.broker_status(),
+            sensors={sensor.name: sensor.status() for sensor in sensors},
+        )
 
 
 class SensorCommand(Command):
     sensor: str
 
-    async def run(self, daemon: "Daemon") -> Reply:
+    async def run(self, daemon: Host) -> Reply:
         return await self.act(daemon, daemon.sensor(self.sensor))
 
-    async def act(self, daemon: "Daemon", sensor: Sensor) -> Reply:
+    async def act(self, daemon: Host, sensor: Sensor) -> Reply:
         raise NotImplementedError
 
 
@@ -82,95 +87,82 @@ class Record(Labelled):
     guided: bool | None = None
     """False says that the sample is already in place. None leaves that open, and only records."""
 
-    async def act(self, daemon: "Daemon", sensor: Sensor) -> Reply:
+    async def act(self, daemon: Host, sensor: Sensor) -> Reply:
         labelling = self.labelling()
         if sensor.problem:
             raise Failure(f"{sensor.name} is offline. {sensor.problem}")
         labelling.in_place = sensor.in_a_smell if self.guided is None else not self.guided
-        plan = Plan(labelling.label, self.seconds, bool(self.guided) and labelling.label != labels.AIR)
-        Recorder(sensor, labelling, plan, daemon.clock)
-        daemon.sense(sensor.name)
-        return {"message": f"Recording {labelling.label}.", "job": Recorder.kind}
+        protocol = SamplingProtocol(labelling.label, self.seconds, bool(self.guided) and labelling.label != labels.AIR)
+        sensor.start_job(Recorder(sensor, labelling, protocol))
+        sensor.start()
+        return Reply(message=f"Recording {labelling.label}.", job="recording")
 
 
 class Stop(SensorCommand):
-    job: Literal["recording", "training"] | None = None
+    job: JobKind | None = None
 
-    async def act(self, daemon: "Daemon", sensor: Sensor) -> Reply:
-        job = sensor.jobs.get(self.job or Recorder.kind) or sensor.jobs.get(self.job or Trainer.kind)
+    async def act(self, daemon: Host, sensor: Sensor) -> Reply:
+        job = sensor.jobs.get(self.job or "recording") or sensor.jobs.get(self.job or "training")
         if job is None:
             raise Failure(f"{sensor.name} has no {self.job or 'recording or training'} under way.")
         job.stopping.set()
-        return {"message": f"Stopping the {job.kind}.", "job": job.kind}
+        return Reply(message=f"Stopping the {job.kind}.", job=job.kind)
 
 
 class Forget(SensorCommand):
-    async def act(self, daemon: "Daemon", sensor: Sensor) -> Reply:
-        await recount(sensor)
-        if not sensor.taught:
+    async def act(self, daemon: Host, sensor: Sensor) -> Reply:
+        if not (entries := await on_disk(sensor.folder.entries)):
             raise BadInput(f"{sensor.name} has no recording to forget.")
-        entry = (await on_disk(load_dataset, sensor.folder.dataset)).entries[-1]
-        await on_disk(withdraw_recording, sensor.folder.dataset, entry)
-        await recount(sensor)
+        await on_disk(withdraw_recording, sensor.folder.dataset, entry := entries[-1])
+        await sensor.recount()
         message = f"The last recording, of {entry.label}, is out of the dataset. Its file stays at {entry.path}."
         return _done(sensor, "forgotten", message)
 
 
 class Train(SensorCommand):
-    careful: ClassVar[bool] = False
+    gated: ClassVar[bool] = False
     freshness_order: list[str] = Field([], max_length=64)
 
-    async def act(self, daemon: "Daemon", sensor: Sensor) -> Reply:
+    async def act(self, daemon: Host, sensor: Sensor) -> Reply:
         order = [labels.clean(level, "freshness") for level in self.freshness_order]
-        Trainer(sensor, daemon.training_turn, careful=self.careful, freshness_order=order)
-        return {"message": "Training.", "job": Trainer.kind}
+        sensor.start_job(Trainer(sensor, daemon.training_lock, gated=self.gated, freshness_order=order))
+        return Reply(message="Training.", job="training")
 
 
 class Refresh(Train):
-    careful = True
+    gated = True
 
 
 class Correct(Labelled):
-    async def act(self, daemon: "Daemon", sensor: Sensor) -> Reply:
+    async def act(self, daemon: Host, sensor: Sensor) -> Reply:
         labelling = self.labelling()
-        Trainer.check_free(sensor)
-        recording = sensor.ring_buffer.behind_verdict() if sensor.ring_buffer else None
-        if not recording:
+        sensor.check_free("training")
+        if not (recording := sensor.behind_verdict()):
             raise Failure(f"{sensor.name} has given no verdict since it came online. Record the smell instead.")
         await on_disk(labelling.add_to, sensor.folder.dataset, recording)
-        Trainer(sensor, daemon.training_turn, careful=True)
-        return {"message": f"Added {len(recording)} readings as {labelling.label}. Training.", "job": Trainer.kind}
+        sensor.start_job(Trainer(sensor, daemon.training_lock, gated=True))
+        return Reply(message=f"Added {len(recording)} readings as {labelling.label}. Training.", job="training")
 
 
 class Activate(SensorCommand):
     model: str = Field(max_length=64)
 
-    async def act(self, daemon: "Daemon", sensor: Sensor) -> Reply:
-        model = await swap.activate(sensor, self.model)
+    async def act(self, daemon: Host, sensor: Sensor) -> Reply:
+        model = await sensor.activate(self.model)
         return _done(sensor, "activated", f"Model {model.id} is active: {model.summary()}.")
 
 
 class Rollback(SensorCommand):
-    async def act(self, daemon: "Daemon", sensor: Sensor) -> Reply:
-        model = await swap.roll_back(sensor)
+    async def act(self, daemon: Host, sensor: Sensor) -> Reply:
+        model = await sensor.activate(None)
         return _done(sensor, "activated", f"Rolled back to model {model.id}: {model.summary()}.")
 
 
 class ResetBaseline(SensorCommand):
-    async def act(self, daemon: "Daemon", sensor: Sensor) -> Reply:
-        if sensor.pipeline and sensor.reading:
-            if not sensor.pipeline.reset_baseline():
-                raise Failure(
-                    f"{sensor.name} is still warming up, so the baseline is unchanged. Try again once it is warm."
-                )
-            sensor.remember()
+    async def act(self, daemon: Host, sensor: Sensor) -> Reply:
+        message = "The stored baseline is forgotten. The sensor finds a new one when it is next online."
+        if await sensor.reset_baseline():
             message = "The present air now counts as clean."
-        else:
-            sensor.pipeline, sensor.keeper.memory.baseline = None, None
-            message = "The stored baseline is forgotten. The sensor finds a new one when it is next online."
-        await sensor.keeper.save()
-        if sensor.keeper.problem:
-            raise Failure(sensor.keeper.problem)
         return _done(sensor, "baseline_reset", message)
 
 
@@ -197,6 +189,34 @@ def parse(name: str, arguments: Mapping[str, Any]) -> Command:
         raise BadInput(" ".join(itertools.islice(explain(error, COMMANDS[name], f"{name}."), 3))[:500]) from None
 
 
+async def run_to_end(
+    daemon: Host,
+    command: str,
+    arguments: Mapping[str, Any],
+    show: Callable[[JobProgress], None],
+    client_gone: asyncio.Task[Any] | None = None,
+) -> Reply:
+    """For the command line, over the socket or not. If a job starts, show its progress and reply with its outcome."""
+    reply = await daemon.execute(command, arguments)
+    if reply.job is None:
+        return reply
+    job = daemon.sensor(arguments["sensor"]).jobs[reply.job]
+    show(shown := job.progress)
+
+    def follow(event: DaemonEvent) -> None:
+        nonlocal shown
+        if job.progress is not shown:
+            show(shown := job.progress)
+
+    if client_gone:
+        client_gone.add_done_callback(lambda _: job.on_client_gone())
+    with daemon.bus.subscribed(follow, arguments["sensor"]):
+        ending = await asyncio.shield(job.task)
+    if isinstance(ending, Exception):
+        raise ending
+    return Reply(kind=ending[0], message=ending[1])
+
+
 def _done(sensor: Sensor, kind: NoticeKind, message: str) -> Reply:
-    sensor.announce(Notice(sensor.name, kind, message))
-    return {"message": message}
+    sensor.announce(kind, message)
+    return Reply(message=message)

@@ -4,7 +4,9 @@ import asyncio
 import ctypes
 import os
 import signal
+import socket
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,11 +14,11 @@ import structlog
 
 from enosed import log as logs
 from enosed.config import Config, load_config
-from enosed.daemon.owner import become_owner
+from enosed.daemon.privileges import become_owner
 from enosed.daemon.service import Daemon
-from enosed.daemon.state import InUse, StateFolder
-from enosed.daemon.systemd import Systemd
-from enosed.errors import FAILURES, INPUT_ERRORS
+from enosed.daemon.state import StateFolder
+from enosed.disk import InUse
+from enosed.errors import EXPECTED
 
 _M_ARENA_MAX = -8
 
@@ -37,8 +39,8 @@ def run(path: Path) -> None:
         raise
     except Exception as error:
         if state_dir:
-            expected = isinstance(error, (*INPUT_ERRORS, *FAILURES))
-            StateFolder(Path(state_dir)).keep_error(str(error) if expected else traceback.format_exc())
+            reason = str(error) if isinstance(error, EXPECTED) else traceback.format_exc()
+            StateFolder(Path(state_dir)).keep_error(reason)
         raise
 
 
@@ -54,7 +56,7 @@ async def _serve(path: Path, config: Config) -> None:
         asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, number)
     systemd = Systemd()
     async with Daemon(config) as daemon:
-        watchdog = asyncio.create_task(systemd.feed_watchdog(lambda: daemon.moving))
+        watchdog = asyncio.create_task(systemd.feed_watchdog(lambda: daemon.healthy))
         log.info("ready", sensors=len(daemon.sensors), state=str(daemon.state_dir))
         if not daemon.sensors:
             log.warning("there is no sensor; add a [sensors.NAME] table", config=str(path))
@@ -71,9 +73,35 @@ async def _reload(daemon: Daemon, path: Path) -> str:
     try:
         config = load_config(path)
         await daemon.reload(config)
-    except (*INPUT_ERRORS, *FAILURES) as error:
+    except EXPECTED as error:
         log.error("the new configuration was refused", reason=str(error))
         return "Running; the new configuration was refused, and the log says why"
     logs.configure(config.log_level)
     log.info("reloaded", sensors=len(daemon.sensors))
     return "Running"
+
+
+class Systemd:
+    """Speaks the protocol of sd_notify(3). Without systemd it does nothing."""
+
+    def __init__(self) -> None:
+        # Taken out of the environment, so that no child can speak for the daemon.
+        address = os.environ.pop("NOTIFY_SOCKET", "")
+        self._address = f"\0{address[1:]}" if address.startswith("@") else address
+        self._watchdog = int(os.environ.pop("WATCHDOG_USEC", "0")) / 1e6
+
+    def notify(self, *lines: str) -> None:
+        if self._address:
+            with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel, suppress(OSError):
+                channel.sendto("\n".join(lines).encode(), socket.MSG_DONTWAIT, self._address)
+
+    async def feed_watchdog(self, healthy: Callable[[], bool]) -> None:
+        """This runs on the loop that carries the readings, so whatever stalls them stalls this too."""
+        fed = True
+        while self._watchdog:
+            was_fed, fed = fed, healthy()
+            if fed:
+                self.notify("WATCHDOG=1")
+            elif was_fed:
+                log.error("a part of the daemon is stuck; leaving it to the watchdog")
+            await asyncio.sleep(self._watchdog / 3)

@@ -4,21 +4,19 @@ import asyncio
 import io
 import math
 from contextlib import suppress
-from datetime import datetime
 
-from enose_drivers.clock import Clock
+from enose_drivers.clock import timestamp
 from enose_drivers.files import RecordingWriter
 from enose_drivers.reading import Reading
 from enosed import labels
-from enosed.daemon.disk import on_disk
-from enosed.daemon.jobs import Job, Outcome
-from enosed.daemon.listener import Listener
-from enosed.daemon.plan import Plan
+from enosed.bus import DaemonEvent, NewReading
+from enosed.daemon.jobs import Job
+from enosed.daemon.sampling import SamplingProtocol
 from enosed.daemon.sensor import Sensor
-from enosed.daemon.spool import Labelling, Spool, count_labels
-from enosed.daemon.status import Notice
-from enosed.daemon.words import WARMING
-from enosed.errors import INPUT_ERRORS, Failure
+from enosed.daemon.spool import Labelling, Spool
+from enosed.errors import Failure
+from enosed.status import WARMING, NoticeKind
+from enosed.tasks import on_disk
 
 FLUSH_EVERY = 2.0
 """Real seconds: the most that a power cut costs."""
@@ -30,55 +28,29 @@ MAX_VALUES = 1_000_000
 """Ends a recording before it is too large to read back on a Pi: two days of a BME688, or 17 hours of a ChemPro."""
 
 
-def timestamp() -> str:
-    return datetime.now().astimezone().isoformat(timespec="seconds")
-
-
-async def recount(sensor: Sensor) -> None:
-    with suppress(*INPUT_ERRORS, OSError):  # the next recording or training will say what is wrong
-        sensor.taught = await on_disk(count_labels, sensor.folder.dataset)
-
-
-async def recover(sensor: Sensor) -> None:
-    """Deliver the recordings that a crash or a full disk left behind."""
-    for spool in await on_disk(list, Spool.left_in(sensor.folder)):
-        if isinstance(live := sensor.jobs.get(Recorder.kind), Recorder) and live.spool.rows == spool.rows:
-            continue
-        try:
-            delivered = await on_disk(spool.deliver, sensor.folder.dataset)
-        except (*INPUT_ERRORS, OSError) as error:
-            sensor.log.warning("a cut recording could not be recovered", file=str(spool.rows), reason=str(error))
-            continue
-        if delivered:
-            entry, recording = delivered
-            message = f"Recovered {len(recording)} readings of {entry.label} from a recording that was cut short."
-            sensor.announce(Notice(sensor.name, "recorded", message))
-    await recount(sensor)
-
-
-class Recorder(Job, Listener):
+class Recorder(Job):
     kind = "recording"
 
-    def __init__(self, sensor: Sensor, labelling: Labelling, plan: Plan, clock: Clock) -> None:
-        super().__init__(sensor)
+    def __init__(self, sensor: Sensor, labelling: Labelling, protocol: SamplingProtocol) -> None:
+        super().__init__(sensor.name, sensor.bus, "Waiting for the sensor")
+        self.sensor, self._labelling, self._protocol, self._clock = sensor, labelling, protocol, sensor.clock
         self.spool = Spool.new(sensor.folder)
-        self._labelling = labelling
-        self._plan = plan
-        self._clock = clock
         self._text = io.StringIO()
         self._writer: RecordingWriter | None = None
         self._last: Reading | None = None
         self._values = 0
-        self._alone = False
+        self._unattended = False
         self._paused_since: float | None = None
-        self._patience = LONGEST_FALSE_START
+        self._timeout = LONGEST_FALSE_START
         self._cut_short: str | None = None
-        self.report("Waiting for the sensor", 0.0)
 
-    def on_reading(self, sensor: str, reading: Reading) -> None:
-        if sensor != self.sensor.name or self.stopping.is_set():
-            return
-        last, self._patience = self._last, LONGEST_OUTAGE
+    def _on_event(self, event: DaemonEvent) -> None:
+        if isinstance(event, NewReading) and not self.stopping.is_set():
+            self._on_reading(event.reading)
+        self._check_online()
+
+    def _on_reading(self, reading: Reading) -> None:
+        last, self._timeout = self._last, LONGEST_OUTAGE
         if reading.warmup > 0:
             self._wait_for_warmth(reading.warmup)
         elif last and reading.layout != last.layout:
@@ -88,26 +60,26 @@ class Recorder(Job, Listener):
         else:
             self._keep(reading)
 
-    def on_change(self, sensor: str) -> None:
-        if sensor != self.sensor.name or self.sensor.reading or not self.sensor.problem:
+    def _check_online(self) -> None:
+        if self.sensor.reading or not self.sensor.problem:
             return
         if self.sensor.ended:
             self._end(self.sensor.problem)
         elif self._paused_since is None:
             self._paused_since = self._clock.now()
-            self.report(f"Waiting for the sensor: {self.sensor.problem}", self._plan.done)
+            self.report(f"Waiting for the sensor: {self.sensor.problem}", self._protocol.done)
 
-    def left_alone(self) -> None:
+    def on_client_gone(self) -> None:
         """With nobody to follow the steps, or after a warm-up, the label would go to whatever air is there by then."""
-        self._alone = True
+        self._unattended = True
         warming = self.sensor.reading is not None and self.sensor.reading.warmup > 0
-        if self._plan.guided or (warming and not self._plan.sampled):
+        if self._protocol.guided or (warming and not self._protocol.sampled):
             self.stopping.set()
 
-    async def work(self) -> Outcome:
+    async def work(self) -> tuple[NoticeKind, str]:
         try:
-            with self.sensor.audience.including(self):
-                self.on_change(self.sensor.name)
+            with self.sensor.bus.subscribed(self._on_event, self.sensor.name):
+                self._check_online()
                 await self._until_the_end()
             await self._flush()
             delivered = await on_disk(self.spool.deliver, self.sensor.folder.dataset)
@@ -120,7 +92,7 @@ class Recorder(Job, Listener):
             raise Failure(f"Nothing was recorded: {self._cut_short}")
         if delivered is None:
             return "stopped", "The recording was stopped before the sample. Nothing was kept."
-        await recount(self.sensor)
+        await self.sensor.recount()
         entry, recording = delivered
         span = recording.times[-1] - recording.times[0]
         return "recorded", f"Recorded {entry.label}: {len(recording)} readings in {span:.0f} s.{self._remarks()}"
@@ -130,17 +102,17 @@ class Recorder(Job, Listener):
             with suppress(TimeoutError):
                 async with asyncio.timeout(FLUSH_EVERY):
                     await self.stopping.wait()
-            if self._paused_since is not None and self._clock.now() - self._paused_since > self._patience:
+            if self._paused_since is not None and self._clock.now() - self._paused_since > self._timeout:
                 self._end(self.sensor.problem or "the sensor had to warm up again")
             await self._flush()
 
     def _wait_for_warmth(self, seconds: float) -> None:
         """Before the first row it may take any time. After it, the sample will not stay there for a whole warm-up."""
         left = f", {math.ceil(seconds / 60)} min left" if math.isfinite(seconds) else ""
-        self.report(f"{WARMING}{left}", self._plan.done)
+        self.report(f"{WARMING}{left}", self._protocol.done)
         if self._last is None:
             self._paused_since = None
-            if self._alone:
+            if self._unattended:
                 self.stopping.set()
         elif self._paused_since is None:
             self._paused_since = self._clock.now()
@@ -154,9 +126,9 @@ class Recorder(Job, Listener):
         passed = 0.0 if self._last is None or self._paused_since is not None else reading.time - self._last.time
         self._last, self._paused_since = reading, None
         self._values += len(reading.values)
-        self._plan.advance(passed, pipeline.phase)
-        self.report(self._plan.instruction, self._plan.done)
-        if self._plan.finished:
+        self._protocol.advance(passed, pipeline.phase)
+        self.report(self._protocol.instruction, self._protocol.done)
+        if self._protocol.finished:
             self.stopping.set()
         elif self._values >= MAX_VALUES:
             self._end(f"one recording holds at most {MAX_VALUES:,} values")
@@ -170,10 +142,10 @@ class Recorder(Job, Listener):
         if text := self._text.getvalue():
             self._text.seek(0)
             self._text.truncate()
-            await on_disk(self.spool.append, text, self._labelling if self._plan.sampled else None)
+            await on_disk(self.spool.append, text, self._labelling if self._protocol.sampled else None)
 
     def _remarks(self) -> str:
         remarks = f" It ended early: {self._cut_short.rstrip('.')}." if self._cut_short else ""
-        if not self._plan.smelt and self._labelling.label != labels.AIR:
+        if not self._protocol.smelt and self._labelling.label != labels.AIR:
             remarks += " The nose took all of it for clean air. If the sample was too far away, forget this recording."
         return remarks

@@ -1,24 +1,25 @@
 """The daemon's end of the Unix socket, which only its own user and group can open."""
 
 import asyncio
-import json
 import socket
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import structlog
 
-from enosed.daemon.conversation import Stream, converse
-from enosed.daemon.wire import MAX_REQUEST_BYTES, SOCKET, Message, encode, socket_address
-from enosed.errors import FAILURES, INPUT_ERRORS, BadInput, Failure
-
-if TYPE_CHECKING:
-    from enosed.daemon.service import Daemon
+from enose_drivers.reading import Layout
+from enosed.bus import DaemonEvent, NewReading, StatusChange
+from enosed.core.events import AirChange, PhaseChange, Verdict
+from enosed.daemon import protocol
+from enosed.daemon.commands import Host, run_to_end
+from enosed.daemon.protocol import MAX_REQUEST_BYTES, SOCKET
+from enosed.errors import EXPECTED, FAILURES, BadInput, Failure, describe, exit_status
+from enosed.status import Message, Notice
 
 MAX_CLIENTS = 64
-REQUEST_PATIENCE = 10.0
+REQUEST_TIMEOUT = 10.0
 MAX_BACKLOG_BYTES = 4 << 20
 """A client that has fallen this far behind, such as a suspended `watch`, is dropped."""
 
@@ -26,12 +27,12 @@ log = structlog.get_logger()
 
 
 @asynccontextmanager
-async def serving(daemon: "Daemon") -> AsyncIterator[None]:
+async def serving(daemon: Host) -> AsyncIterator[None]:
     """Call it while holding the state folder's lock, as it replaces any socket that is there."""
-    clients: dict[asyncio.Task[None], _Client] = {}
+    clients: dict[asyncio.Task[None], _Connection] = {}
 
     def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        client = _Client(daemon, reader, writer)
+        client = _Connection(daemon, reader, writer)
         task = asyncio.create_task(client.serve(welcome=len(clients) < MAX_CLIENTS))
         clients[task] = client
         task.add_done_callback(clients.pop)
@@ -51,7 +52,7 @@ def _bind(state_dir: Path) -> socket.socket:
     listener = socket.socket(socket.AF_UNIX)
     try:
         (state_dir / SOCKET).unlink(missing_ok=True)
-        with socket_address(state_dir) as address:
+        with protocol.socket_address(state_dir) as address:
             listener.bind(address)
         (state_dir / SOCKET).chmod(0o660)  # nobody can connect yet, as it does not listen
     except OSError as error:
@@ -60,8 +61,8 @@ def _bind(state_dir: Path) -> socket.socket:
     return listener
 
 
-class _Client:
-    def __init__(self, daemon: "Daemon", reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+class _Connection:
+    def __init__(self, daemon: Host, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._daemon = daemon
         self._reader = reader
         self._writer = writer
@@ -74,63 +75,84 @@ class _Client:
         try:
             if not welcome:
                 raise Failure(f"The daemon already has {MAX_CLIENTS} clients. Close some.")
-            arguments = await self._request()
-            command = arguments.pop("command")
-            if command == "stream":
-                await self._stream(arguments)
+            request = await self._request()
+            if request.command == "stream":
+                await self._stream(**request.model_extra or {})
             else:
-                await self._converse(command, arguments)
-        except (*INPUT_ERRORS, *FAILURES) as error:
-            self._send({"event": "error", "status": 2 if isinstance(error, INPUT_ERRORS) else 1, "message": str(error)})
+                await self._run(request.command, request.model_extra or {})
         except Exception as error:
-            log.exception("a command failed")
-            self._send({"event": "error", "status": 1, "message": f"A fault in enosed itself: {error!r}."})
+            if not isinstance(error, EXPECTED):
+                log.exception("a command failed")
+            self._send(protocol.Refused(status=exit_status(error), message=describe(error)))
         finally:
             await self._hang_up()
 
-    async def _request(self) -> Message:
-        try:
-            async with asyncio.timeout(REQUEST_PATIENCE):
-                request = json.loads(await self._reader.readline())
-        except (TimeoutError, ValueError, RecursionError):
-            request = None
-        if not isinstance(request, dict) or not isinstance(request.get("command"), str):
-            raise BadInput(f'Send one line of JSON, of at most {MAX_REQUEST_BYTES} bytes: {{"command": "status"}}')
-        return request
+    async def _request(self) -> protocol.CommandRequest:
+        with suppress(TimeoutError, ValueError):
+            async with asyncio.timeout(REQUEST_TIMEOUT):
+                return protocol.CommandRequest.model_validate_json(await self._reader.readline())
+        raise BadInput(f'Send one line of JSON, of at most {MAX_REQUEST_BYTES} bytes: {{"command": "status"}}')
 
-    async def _converse(self, command: str, arguments: Message) -> None:
-        async def gone() -> None:
-            with suppress(*FAILURES):
-                await self._until_gone()
-
-        watch = asyncio.create_task(gone())
+    async def _run(self, command: str, arguments: dict[str, Any]) -> None:
+        gone = asyncio.create_task(self._until_gone())
         try:
-            self._send({"event": "reply", **await converse(self._daemon, command, arguments, self._send, watch)})
+            self._send(await run_to_end(self._daemon, command, arguments, self._send, gone))
         finally:
-            watch.cancel()
+            gone.cancel()
 
-    async def _stream(self, arguments: Message) -> None:
-        sensor = arguments.pop("sensor", None)
-        if arguments or not isinstance(sensor, str | None):
+    async def _stream(self, /, sensor: object = None, **others: object) -> None:
+        if others or not isinstance(sensor, str | None):
             raise BadInput("The only argument of stream is sensor, a name.")
-        with self._daemon.listening(Stream(self._daemon, sensor, self._send)):
-            await self._until_gone()
+        with self._daemon.bus.subscribed(Forwarder(self._daemon, sensor, self._send), sensor):
+            if error := await self._until_gone():
+                raise error
 
-    async def _until_gone(self) -> None:
-        while await self._reader.read(MAX_REQUEST_BYTES):
-            pass
+    async def _until_gone(self) -> Exception | None:
+        try:
+            while await self._reader.read(MAX_REQUEST_BYTES):
+                pass
+        except FAILURES as error:
+            return error
+        return None
 
     def _send(self, message: Message) -> None:
         transport = self._writer.transport
         if transport.get_write_buffer_size() > MAX_BACKLOG_BYTES:
             transport.abort()
         elif not transport.is_closing():
-            transport.write(encode(message))
+            transport.write(protocol.encode(message))
 
     async def _hang_up(self) -> None:
         self._writer.close()
         with suppress(OSError):
-            async with asyncio.timeout(REQUEST_PATIENCE):
+            async with asyncio.timeout(REQUEST_TIMEOUT):
                 await self._writer.wait_closed()
         if self._writer.transport.get_write_buffer_size():
             self._writer.transport.abort()
+
+
+class Forwarder:
+    """Sends a client everything about one sensor or all: statuses, readings, events and notices."""
+
+    def __init__(self, daemon: Host, sensor: str | None, send: Callable[[Message], None]) -> None:
+        self._daemon, self._send = daemon, send
+        self._layouts: dict[str, Layout | None] = {}
+        for name in [daemon.sensor(sensor).name] if sensor else daemon.sensors:
+            self(StatusChange(name))
+
+    def __call__(self, event: DaemonEvent) -> None:
+        match event:
+            case NewReading(source, (time, values, layout, warmup)):
+                if self._layouts.get(source) != layout:
+                    self(StatusChange(source))
+                self._send(protocol.StreamedReading(source=source, time=time, warmup=warmup, values=values.tolist()))
+            case StatusChange(source) if source in self._daemon.sensors:
+                status = self._daemon.status(source)
+                self._layouts[source] = status.layout
+                self._send(status)
+            case StatusChange(source):
+                self._send(protocol.SensorRemoved(source=source))
+            case Notice():
+                self._send(event)
+            case PhaseChange() | AirChange() | Verdict():
+                self._send(protocol.StreamedEvent(**event.as_dict()))

@@ -6,7 +6,6 @@ after a power cut are the same step, and doing that step twice adds the recordin
 
 import os
 import secrets
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
@@ -18,7 +17,7 @@ from enose_drivers.files import read_recording
 from enose_drivers.recording import Recording
 from enosed import stored
 from enosed.daemon.state import SensorFolder
-from enosed.datasets import Addition, Entry, add_recordings, load_dataset
+from enosed.datasets import Addition, Entry, add_recordings
 
 
 class Labelling(BaseModel):
@@ -78,9 +77,3 @@ class Spool:
             if b"\n" not in sound:
                 raise BadFile(f"{self.rows} is damaged from its first line. Delete it.")
             file.truncate(sound.rindex(b"\n") + 1)
-
-
-def count_labels(dataset: Path) -> dict[str, int]:
-    if not (dataset / "manifest.csv").exists():
-        return {}
-    return dict(Counter(entry.label for entry in load_dataset(dataset).entries))

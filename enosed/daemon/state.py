@@ -1,30 +1,35 @@
-"""The state folder: where things are, who holds them, and what a sensor remembers."""
+"""The state folder: where things are, and what a sensor remembers."""
 
-import fcntl
-import os
+import asyncio
+import math
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import pydantic
+import structlog
 
-from enose_drivers.atomic import replacing
+from enose_drivers.clock import timestamp
+from enose_drivers.driver import Context
+from enose_drivers.errors import BadFile
 from enose_drivers.reading import Layout
 from enosed import stored
+from enosed.datasets import Entry, load_dataset
+from enosed.disk import InUse, locked, replacing
 from enosed.errors import Failure
+from enosed.tasks import on_disk
 
 MAX_ERROR_CHARACTERS = 16_000
+SAVE_EVERY = 120.0
+"""After a crash, a heater counts as off since the last save, so a longer wait here would cost a longer warm-up."""
+
+log = structlog.get_logger()
 
 
-class InUse(Failure):
-    """Another process holds a lock. It may be gone in a moment."""
-
-
-class Memory(pydantic.BaseModel):
+class SensorState(pydantic.BaseModel):
     """What outlives a restart."""
 
     driver_name: str | None = None
@@ -36,36 +41,29 @@ class Memory(pydantic.BaseModel):
     """Belongs to `layout` and `chip`."""
 
 
-@dataclass(frozen=True)
 class SensorFolder:
-    path: Path
-
-    @property
-    def models(self) -> Path:
-        return self.path / "models"
-
-    @property
-    def dataset(self) -> Path:
-        return self.path / "dataset"
-
-    @property
-    def spool(self) -> Path:
+    def __init__(self, path: Path) -> None:
+        self.path, self.models, self.dataset, self.scratch = path, path / "models", path / "dataset", path / "scratch"
+        self.state_file = path / "memory.json"
+        self.spool = path / "unfinished"
         """Recordings under way, or cut short by a crash."""
-        return self.path / "unfinished"
 
-    @property
-    def scratch(self) -> Path:
-        return self.path / "scratch"
+    def entries(self) -> tuple[Entry, ...]:
+        """Of its dataset, which need not exist yet."""
+        return load_dataset(self.dataset).entries if (self.dataset / "manifest.csv").exists() else ()
 
-    @property
-    def memory(self) -> Path:
-        return self.path / "memory.json"
-
-    def load_memory(self) -> Memory:
+    def load_state(self) -> SensorState:
         try:
-            return stored.load(self.memory, Memory)
+            return stored.load(self.state_file, SensorState)
         except FileNotFoundError:
-            return Memory()
+            return SensorState()
+
+    def driver_context(self, driver_name: str, trace: Callable[[str, bytes], None] | None = None) -> Context:
+        """For reading without the daemon: what it remembers, if that can be read. Nothing is written back."""
+        with suppress(OSError, BadFile):
+            if (state := self.load_state()).driver_name == driver_name:
+                return Context(memory=state.driver, trace=trace)
+        return Context(trace=trace)
 
     def sweep(self) -> None:
         """Delete the drafts of a process that was killed. Call it only while holding the folder's lock."""
@@ -98,20 +96,46 @@ class StateFolder:
             return None
 
     def keep_error(self, text: str) -> None:
-        now = datetime.now().astimezone().isoformat(timespec="seconds")
         with suppress(OSError), replacing(self.path / "last-error.txt") as file:
-            file.write(f"{now} {text[-MAX_ERROR_CHARACTERS:]}\n".encode(errors="replace"))
+            file.write(f"{timestamp()} {text[-MAX_ERROR_CHARACTERS:]}\n".encode(errors="replace"))
 
 
-@contextmanager
-def locked(folder: Path, refusal: str) -> Iterator[None]:
-    """Hold a lock on the folder itself, which needs no room on the disk and ends with the process."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
+class StateStore:
+    """Writes a sensor's state seldom, as an SD card wears, but soon after it first has something to lose."""
+
+    def __init__(self, folder: SensorFolder, driver_name: str) -> None:
+        self._path = folder.state_file
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InUse(refusal) from None
-        yield
-    finally:
-        os.close(descriptor)
+            self._saved = folder.load_state()
+        except stored.NewerFormat:
+            raise
+        except BadFile as error:
+            log.warning("starting with no baseline", reason=str(error))
+            self._saved = SensorState()
+        same_device = self._saved.driver_name == driver_name
+        self.state = self._saved.model_copy(deep=True) if same_device else SensorState(driver_name=driver_name)
+        """To be changed in place."""
+        self.problem: str | None = None
+        self._due = -math.inf
+        self._saving: asyncio.Task[None] | None = None
+        self._lock = asyncio.Lock()
+
+    def save_if_due(self, now: float) -> None:
+        saved, state = self._saved, self.state
+        first = saved.layout != state.layout or (saved.baseline is None) != (state.baseline is None)
+        if (now >= self._due or (first and not self.problem)) and (self._saving is None or self._saving.done()):
+            self._due = now + SAVE_EVERY
+            self._saving = asyncio.create_task(self.save())
+
+    async def save(self) -> None:
+        async with self._lock:
+            # Copied flat first, in one step, as a driver's thread may be changing it.
+            state = self.state.model_copy(update={"driver": dict(self.state.driver)}).model_copy(deep=True)
+            if state == self._saved or (state.layout is None and not state.driver):
+                return
+            try:
+                await on_disk(stored.save, self._path, state)
+            except OSError as error:
+                self.problem = f"The baseline cannot be saved: {error.strerror}. Check the disk of the state folder."
+            else:
+                self._saved, self.problem = state, None

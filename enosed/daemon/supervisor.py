@@ -1,79 +1,65 @@
 """Keeping one driver going: it is opened again after a failure or a silence, with back-off."""
 
 import asyncio
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
-from typing import Protocol
 
 import structlog
 
 from enose_drivers.clock import Clock
 from enose_drivers.driver import Driver
+from enose_drivers.errors import DeviceError
 from enose_drivers.reading import Reading
-from enosed.daemon.backoff import Backoff
-from enosed.errors import FAILURES, INPUT_ERRORS
+from enosed.backoff import Backoff
+from enosed.errors import EXPECTED, describe
+from enosed.tasks import cancel
 
 GRACE = 1.0
 """Real seconds in which a late reading may still arrive, in case it was the machine that stood still."""
 LONGEST_NAP = 10.0
-"""A driver's patience may change, so it is looked at this often."""
-WEDGED_AFTER = 120.0
+"""A driver's timeout may change, so it is looked at this often."""
+HUNG_AFTER = 120.0
 """Seconds that a silent driver gets to let go of its device. After that, only a new process can help."""
 
-log = structlog.get_logger()
-
-
-class Consumer(Protocol):
-    name: str
-
-    def take(self, reading: Reading, now: float) -> None: ...
-
-    def lose(self, problem: str, *, for_good: bool = False) -> None: ...
+Item = Reading | BaseException | None
+"""A reading; why there are none just now; or None at the source's end."""
 
 
 class Supervisor:
-    def __init__(self, driver: Driver, sensor: Consumer, clock: Clock) -> None:
-        self._driver = driver
-        self._sensor = sensor
-        self._clock = clock
-        self._backoff = Backoff(self._clock)
-        self._log = log.bind(sensor=sensor.name)
+    def __init__(self, name: str, driver: Driver, clock: Clock, consume: Callable[[Item], None]) -> None:
+        self._driver, self._clock, self._consume = driver, clock, consume
+        self._backoff = Backoff(clock)
+        self._log = structlog.get_logger().bind(sensor=name)
         self._heard = 0.0
         self._closing_since: float | None = None
         self._ever_online = False
 
     @property
-    def wedged(self) -> bool:
-        return self._closing_since is not None and self._clock.now() - self._closing_since > WEDGED_AFTER
+    def hung(self) -> bool:
+        return self._closing_since is not None and self._clock.now() - self._closing_since > HUNG_AFTER
 
     async def run(self) -> None:
         """Returns only if the source has ended for good."""
         while await self._attempt():
             await self._backoff.wait()
         self._log.info("the source has ended")
-        self._sensor.lose("The source has ended.", for_good=True)
+        self._consume(None)
 
-    async def _attempt(self) -> bool:
-        """Read until that stops. True if it is worth trying again."""
+    async def _attempt(self) -> BaseException | None:
+        """Read until that stops, and return the reason."""
         self._heard = self._clock.now()
         reading, silence = asyncio.create_task(self._read()), asyncio.create_task(self._silence())
         try:
             await asyncio.wait([reading, silence], return_when=asyncio.FIRST_COMPLETED)
-            if not reading.done():
-                self._fail(f"No reading for {self._driver.patience:.0f} s. Check the sensor's power and wiring.")
-            elif reading.cancelled():
-                self._fail("The driver was interrupted.")
-            elif isinstance(error := reading.exception(), (*FAILURES, *INPUT_ERRORS)):
-                self._fail(str(error))
-            elif error is not None:
-                self._fail(f"A fault in enosed itself: {error!r}. Please report it with the log.", error)
-            else:
-                return False
-            return True
+            silent = DeviceError(f"No reading for {self._driver.timeout:.0f} s. Check the sensor's power and wiring.")
+            if error := reading.exception() if reading.done() and not reading.cancelled() else silent:
+                if self._backoff.failed(problem := describe(error)):
+                    self._log.warning("offline", reason=problem, exc_info=not isinstance(error, EXPECTED) and error)
+                self._consume(error)
+            return error
         finally:
             self._closing_since = self._clock.now()
-            reading.cancel()
-            silence.cancel()
-            await asyncio.gather(reading, silence, return_exceptions=True)
+            await cancel(reading, silence)
             self._closing_since = None
 
     async def _read(self) -> None:
@@ -83,23 +69,27 @@ class Supervisor:
                 if self._closing_since is not None:
                     return  # the driver swallowed its cancellation
                 self._heard = self._clock.now()
-                if first:
-                    first = False
-                    if self._backoff.connected() or not self._ever_online:
-                        self._log.info("online", channels=len(reading.layout.gas))
-                    self._ever_online = True
-                self._sensor.take(reading, self._heard)
+                if first and (self._backoff.connected() or not self._ever_online):
+                    self._log.info("online", channels=len(reading.layout.gas))
+                first, self._ever_online = False, True
+                self._consume(reading)
 
     async def _silence(self) -> None:
         clock = self._clock
         while True:
             heard = self._heard
-            left = heard + self._driver.patience - clock.now()
+            left = heard + self._driver.timeout - clock.now()
             await clock.sleep(min(left, LONGEST_NAP * clock.speed) if left > 0 else GRACE * clock.speed)
-            if left <= 0 and self._heard == heard and clock.now() >= heard + self._driver.patience:
+            if left <= 0 and self._heard == heard and clock.now() >= heard + self._driver.timeout:
                 return
 
-    def _fail(self, problem: str, bug: BaseException | None = None) -> None:
-        if self._backoff.failed(problem):
-            self._log.warning("offline", reason=problem, exc_info=bug)
-        self._sensor.lose(problem)
+
+async def supervised(name: str, driver: Driver, clock: Clock) -> AsyncGenerator[Reading | BaseException, None]:
+    """For a command that reads a device while no daemon holds it."""
+    items: asyncio.Queue[Item] = asyncio.Queue()
+    task = asyncio.create_task(Supervisor(name, driver, clock, items.put_nowait).run())
+    try:
+        while item := await items.get():
+            yield item
+    finally:
+        await cancel(task)

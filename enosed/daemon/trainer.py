@@ -6,22 +6,23 @@ import os
 import secrets
 import signal
 import sys
-from collections.abc import Sequence
+from asyncio.subprocess import DEVNULL, PIPE
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import structlog
+
 from enose_models.errors import ModelError
 from enose_models.model import Model
 from enosed import labels
-from enosed.daemon import swap
-from enosed.daemon.disk import on_disk
-from enosed.daemon.jobs import Job, Outcome
-from enosed.daemon.recorder import recover
+from enosed.daemon.jobs import Job
 from enosed.daemon.sensor import Sensor
-from enosed.datasets import load_dataset
 from enosed.errors import BadInput, Failure
-from enosed.registry import SUFFIX, Registry
+from enosed.registry import SUFFIX
+from enosed.status import NoticeKind
+from enosed.tasks import first_of, on_disk
 
 ENOSED = (sys.executable, "-P", "-c", "from enosed.cli import main; main()")
 NICENESS = 19
@@ -29,113 +30,68 @@ ERROR_BYTES = 4000
 
 
 class Trainer(Job):
-    """Train on the sensor's dataset, and activate the result: always, or if `careful`, only when it is no worse."""
+    """Train on the sensor's dataset, and activate the result: always, or if `gated`, only when it is no worse."""
 
     kind = "training"
 
-    def __init__(
-        self, sensor: Sensor, turn: asyncio.Lock, *, careful: bool, freshness_order: Sequence[str] = ()
-    ) -> None:
-        super().__init__(sensor)
-        self._turn = turn
-        self._careful = careful
-        self._freshness_order = freshness_order
-        self._registry = Registry(sensor.folder.models)
+    def __init__(self, sensor: Sensor, lock: asyncio.Lock, *, gated: bool, freshness_order: Sequence[str] = ()) -> None:
+        super().__init__(sensor.name, sensor.bus, "Starting")
+        self.sensor, self._lock, self._gated, self._freshness_order = sensor, lock, gated, freshness_order
         self._out = sensor.folder.scratch / f"{secrets.token_hex(6)}{SUFFIX}"
+        self._champion: Model | None = None
+        """The active model, if the new one has to be no worse."""
 
-    async def work(self) -> Outcome:
-        fitting, stopped = asyncio.create_task(self._fit_in_turn()), asyncio.create_task(self.stopping.wait())
+    async def work(self) -> tuple[NoticeKind, str]:
         try:
-            await asyncio.wait([fitting, stopped], return_when=asyncio.FIRST_COMPLETED)
-            if not fitting.done():
+            result: object = await first_of(self._train(), self.stopping.wait())
+            if not isinstance(result, dict):
                 return "stopped", "The training was stopped. The model is unchanged."
-            rival, result = fitting.result()
-            return await self._adopt(await on_disk(self._registry.store, self._out), rival, result)
+            return await self._adopt(await on_disk(self.sensor.registry.store, self._out), result)
         finally:
-            fitting.cancel()
-            stopped.cancel()
-            await asyncio.gather(fitting, stopped, return_exceptions=True)
             await on_disk(self._out.unlink, True)
 
-    async def _fit_in_turn(self) -> tuple[Model | None, dict[str, Any]]:
+    async def _train(self) -> dict[str, Any]:
         sensor = self.sensor
         if recording := sensor.jobs.get("recording"):
             self.report("Waiting for the recording to end", 0.0)
             await asyncio.shield(recording.task)
-        self.report("Waiting for another sensor's training" if self._turn.locked() else "Starting", 0.0)
-        async with self._turn:
-            await recover(sensor)
-            if not (sensor.folder.dataset / "manifest.csv").exists():
+        self.report("Waiting for another sensor's training" if self._lock.locked() else "Starting", 0.0)
+        async with self._lock:
+            await sensor.recover()
+            if not await on_disk(sensor.folder.entries):
                 raise BadInput(f"{sensor.name} has no recordings yet. Record each smell first, then train.")
+            self._champion = sensor.model if self._gated and not sensor.model_problem else None
             await on_disk(sensor.folder.scratch.mkdir, 0o777, True, True)
-            rival = sensor.model if self._careful and not sensor.model_problem else None
-            options = [f"--against={self._registry.path(rival.id)}"] if rival else []
-            if order := self._freshness_order or await on_disk(self._inherited_order):
-                options.append(f"--freshness-order={','.join(order)}")
-            return rival, await self._fit(options)
+            against = sensor.registry.path(self._champion.id) if self._champion else None
+            order = self._freshness_order or await on_disk(self._inherited_order)
+            return await run_training(sensor.folder.dataset, self._out, order, against, self.report)
 
     def _inherited_order(self) -> Sequence[str]:
         """An order that was given once holds for as long as the levels stay the same."""
         order = self.sensor.model.freshness_levels if self.sensor.model else ()
-        levels = {entry.freshness for entry in load_dataset(self.sensor.folder.dataset).entries} - {None}
+        levels = {entry.freshness for entry in self.sensor.folder.entries()} - {None}
         return order if levels == set(order) and not any("," in level for level in order) else ()
 
-    async def _fit(self, options: Sequence[str]) -> dict[str, Any]:
-        words = ["train", str(self.sensor.folder.dataset), f"--out={self._out}", "--json", *options]
-        pipe = asyncio.subprocess.PIPE
-        process = await asyncio.create_subprocess_exec(
-            *ENOSED, *words, stdin=asyncio.subprocess.DEVNULL, stdout=pipe, stderr=pipe, process_group=0, limit=1 << 20
-        )
-        assert process.stdout and process.stderr
-        try:
-            _make_humble(process.pid)
-            result, complaint = await asyncio.gather(self._follow(process.stdout), _tail(process.stderr))
-            status = await process.wait()
-        finally:
-            if process.returncode is None:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
-                await process.wait()
-        if status == 0 and result:
-            return dict(result)
-        if status < 0:
-            raise Failure(f"The training was killed by signal {-status}. The machine may be short of memory.")
-        self.sensor.log.debug("the training failed", output=complaint)
-        _, told, message = f"\n{complaint}".rpartition("\nError: ")
-        message = message if told else f"The training failed: {complaint.rpartition(chr(10))[2]}"
-        raise (BadInput if status == 2 else Failure)(message)
-
-    async def _follow(self, output: asyncio.StreamReader) -> dict[str, Any] | None:
-        result = None
-        async for line in output:
-            event = json.loads(line)
-            if event["event"] == "progress":
-                self.report(event["step"], event["done"])
-            elif event["event"] == "trained":
-                result = event
-        return result
-
-    async def _adopt(self, model: Model, rival: Model | None, result: dict[str, Any]) -> Outcome:
+    async def _adopt(self, model: Model, result: dict[str, Any]) -> tuple[NoticeKind, str]:
         account = " ".join(
             f"{text[:1].upper()}{text[1:].rstrip('.')}." for text in [result["summary"], *result["advice"]]
         )
-        objection = rival and self._objection(model, rival, result["objection"])
-        if objection:
-            await swap.shelve(self.sensor)
+        if objection := self._champion and self._objection(model, self._champion, result["objection"]):
+            await self.sensor.register()
             return "kept", f"The model is unchanged, as the new one, {model.id}, {objection}. {account}"
         lost = _lost_labels(model, self.sensor.model) if self.sensor.model else ""
         try:
-            await swap.activate(self.sensor, model.id)
+            await self.sensor.activate(model.id)
         except ModelError as error:
-            await swap.shelve(self.sensor)
+            await self.sensor.register()
             raise ModelError(f"The recordings do not suit the sensor as it is now set up. {error}") from None
         warning = f" Unlike the last one, it does not know {lost}; roll back to undo." if lost else ""
         return "trained", f"Model {model.id} is trained and active.{warning} {account}"
 
-    def _objection(self, model: Model, rival: Model, worse: str | None) -> str | None:
-        if self.sensor.model is not rival:
+    def _objection(self, model: Model, champion: Model, worse: str | None) -> str | None:
+        if self.sensor.model is not champion:
             return "was compared with a model that is no longer active"
-        if lost := _lost_labels(model, rival):
+        if lost := _lost_labels(model, champion):
             return f"does not know {lost}: copy in its recordings with `enosed refresh --from`"
         return worse
 
@@ -145,7 +101,45 @@ def _lost_labels(model: Model, old: Model) -> str:
     return ", ".join(label for label in old.labels if labels.key(label) not in known)
 
 
-def _make_humble(pid: int) -> None:
+async def run_training(
+    dataset: Path,
+    out: Path,
+    freshness_order: Sequence[str] = (),
+    against: Path | None = None,
+    report: Callable[[str, float], None] | None = None,
+) -> dict[str, Any]:
+    """Run `enosed train`, and return its last line. With a `report` it is a job, and gives way to all other work."""
+    words = ["train", str(dataset), f"--out={out}", "--json", f"--freshness-order={','.join(freshness_order)}"]
+    words += [f"--against={against}"] if against else []
+    process = await asyncio.create_subprocess_exec(
+        *ENOSED, *words, stdin=DEVNULL, stdout=PIPE, stderr=PIPE, process_group=0, limit=1 << 20
+    )
+    assert process.stdout and process.stderr
+    event: dict[str, Any] = {}
+    errors = asyncio.create_task(_tail(process.stderr))
+    try:
+        if report:
+            _lower_priority(process.pid)
+        async for line in process.stdout:
+            if (event := json.loads(line))["event"] == "progress" and report:
+                report(event["step"], event["done"])
+        await process.wait()
+    finally:
+        if process.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+        status, complaint = await process.wait(), await errors
+    if status == 0 and event:
+        return event
+    if status < 0:
+        raise Failure(f"The training was killed by signal {-status}. The machine may be short of memory.")
+    structlog.get_logger().debug("the training failed", output=complaint)
+    _, told, message = f"\n{complaint}".rpartition("\nError: ")
+    message = message if told else f"The training failed: {complaint.rpartition(chr(10))[2]}"
+    raise (BadInput if status == 2 else Failure)(message)
+
+
+def _lower_priority(pid: int) -> None:
     """Last for the CPU, and first to be killed when memory runs out."""
     with suppress(OSError):
         os.setpriority(os.PRIO_PROCESS, pid, NICENESS)

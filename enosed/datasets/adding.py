@@ -4,7 +4,6 @@ They are written to a hidden folder first. The new manifest then takes the old o
 that the manifest does not list is no part of the dataset.
 """
 
-import fcntl
 import hashlib
 import os
 import shutil
@@ -16,12 +15,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from enose_drivers.atomic import replacing
 from enose_drivers.files import read_recording, write_recording
 from enose_drivers.recording import Recording
 from enosed import labels
 from enosed.datasets.dataset import SKIP, Dataset, Entry, EntryMaker, relative_path
 from enosed.datasets.manifest import NAME, Manifest
+from enosed.disk import locked, replacing, sync_folder
 from enosed.errors import BadInput
 
 _STAGING = ".incoming"
@@ -106,17 +105,14 @@ def _locked(folder: Path, undo: ExitStack) -> Iterator[Path]:
     if folder.exists() and not folder.is_dir():
         raise BadInput(f"{folder} is a file. A dataset is a folder: give another path.")
     _make_folder(folder, undo)
-    lock = os.open(folder, os.O_RDONLY)
     staging = folder / _STAGING
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(folder), undo:
         shutil.rmtree(staging, ignore_errors=True)  # left by a process that was killed
         staging.mkdir()
-        yield staging
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
-        undo.close()
-        os.close(lock)
+        try:
+            yield staging
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
 
 
 def _make_folder(folder: Path, undo: ExitStack) -> None:
@@ -176,7 +172,7 @@ def _move_in(staged: Mapping[Path, Path], undo: ExitStack) -> None:
             undo.callback(path.unlink, missing_ok=True)
         draft.replace(path)
     for folder in {path.parent for path in staged}:
-        _sync(folder)
+        sync_folder(folder)
 
 
 def _commit(manifest: Manifest, staging: Path, undo: ExitStack) -> None:
@@ -187,12 +183,4 @@ def _commit(manifest: Manifest, staging: Path, undo: ExitStack) -> None:
         shutil.copymode(manifest.path, draft)
     draft.replace(manifest.path)
     undo.pop_all()
-    _sync(manifest.path.parent)
-
-
-def _sync(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    sync_folder(manifest.path.parent)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from enose_models.card import counted
 from enosed import labels
 from enosed.datasets.dataset import SKIP, Entry
 from enosed.datasets.importing import FileReport
@@ -26,7 +27,7 @@ def describe(reports: Sequence[FileReport], folder: Path) -> Iterator[str]:
         said = report.notes
     added = [added for report in reports for added in report.added]
     new = sum(one.new for one in added)
-    yield f"Added {_count(new, 'recording')} to {folder}" + (
+    yield f"Added {counted(new, 'recording')} to {folder}" + (
         f"; {len(added) - new} already there." if new < len(added) else "."
     )
     yield from _advice(reports)
@@ -40,7 +41,7 @@ def _recordings(report: FileReport) -> Iterator[str]:
         parts[words, state + ("" if new else " (already there)")].append((entry, size))
     for (words, state), entries in parts.items():
         groups = list(dict.fromkeys(entry.group for entry, _ in entries))
-        sizes = f"{_count(sum(size for _, size in entries), 'reading')} in {_count(len(entries), 'recording')}"
+        sizes = f"{counted(sum(size for _, size in entries), 'reading')} in {counted(len(entries), 'recording')}"
         yield f"{words}: {sizes}, {f'group {groups[0]}' if len(groups) == 1 else f'{len(groups)} groups'}{state}"
 
 
@@ -58,7 +59,3 @@ def _advice(reports: Sequence[FileReport]) -> Iterator[str]:
         yield f"These recordings have several heater profiles ({', '.join(profiles)}). A model learns only one."
     if len({frozenset(map(str.casefold, layout.gas)) for layout in layouts}) > 1:
         yield "These files differ in their gas channels. A model needs the same ones in all: see --channels."
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

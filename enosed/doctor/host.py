@@ -5,26 +5,27 @@ import shutil
 from collections.abc import Iterator
 
 from enosed.config import Config
-from enosed.daemon.client import Client
+from enosed.daemon.client import DaemonClient
 from enosed.daemon.state import StateFolder
-from enosed.daemon.wire import Message
 from enosed.doctor.finding import Finding
-from enosed.errors import FAILURES, INPUT_ERRORS
+from enosed.errors import EXPECTED
+from enosed.mqtt.client import try_broker
+from enosed.status import StatusReply
 
 FULL_MIB, TIGHT_MIB = 50, 500
 
 
-def check_daemon(config: Config) -> tuple[Message | None, list[Finding]]:
+def check_daemon(config: Config) -> tuple[StatusReply | None, list[Finding]]:
     """The running daemon's status, if there is one to be had."""
-    client, status = Client(config.state_dir), None
+    client, status = DaemonClient(config.state_dir), None
     try:
-        status = client.call("status") if client.running() else None
-    except (*INPUT_ERRORS, *FAILURES) as error:
+        status = client.status() if client.running() else None
+    except EXPECTED as error:
         findings = [Finding("problem", "daemon", str(error))]
     else:
         absent = "It is not running. Start it with `enosed run`, or `sudo systemctl start enosed`."
         findings = [Finding("ok", "daemon", "It is running.") if status else Finding("note", "daemon", absent)]
-    if status and set(status["sensors"]) != set(config.sensors):
+    if status and set(status.sensors) != set(config.sensors):
         cure = "Reload it: `sudo systemctl reload enosed`, or send it SIGHUP."
         findings.append(Finding("problem", "daemon", f"Its sensors are not those of the configuration. {cure}"))
     if lines := (StateFolder(config.state_dir).last_error() or "").strip().splitlines():
@@ -52,18 +53,16 @@ def check_disk(config: Config) -> Iterator[Finding]:
         yield Finding("ok", "disk", text)
 
 
-async def check_broker(config: Config, status: Message | None) -> list[Finding]:
+async def check_broker(config: Config, status: StatusReply | None) -> list[Finding]:
     if config.mqtt is None:
         return [Finding("note", "broker", "There is none, so Home Assistant sees nothing. Add an [mqtt] table.")]
-    if status and status["broker"] and status["broker"]["connected"]:  # only the service may have the password
+    if status and status.broker and status.broker.connected:  # only the service may have the password
         return [Finding("ok", "broker", "The daemon is connected to it.")]
-    from enosed.mqtt import connection
-
     try:
-        await connection.check_broker(config.mqtt)
-    except (*INPUT_ERRORS, *FAILURES) as error:
+        await try_broker(config.mqtt)
+    except EXPECTED as error:
         return [Finding("problem", "broker", str(error))]
     if status:
-        problem = status["broker"]["problem"] if status["broker"] else "It was started with no [mqtt] table."
+        problem = status.broker.problem if status.broker else "It was started with no [mqtt] table."
         return [Finding("problem", "broker", f"It works, but not for the daemon, so reload that. {problem}")]
     return [Finding("ok", "broker", f"{config.mqtt.address} takes our messages and passes them on.")]

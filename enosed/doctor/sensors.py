@@ -5,60 +5,62 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import aclosing
 
+from enose_drivers.clock import Clock
 from enose_drivers.errors import BadFile
 from enose_drivers.reading import Layout
-from enosed.config import Config
+from enosed.config import Config, build_driver
 from enosed.core.classifier import check_model
-from enosed.daemon import words
 from enosed.daemon.state import SensorFolder, StateFolder
-from enosed.daemon.wire import Message
-from enosed.datasets import load_dataset
-from enosed.direct import build_driver, patient_readings
+from enosed.daemon.supervisor import supervised
 from enosed.doctor.finding import Finding
-from enosed.errors import FAILURES, INPUT_ERRORS
+from enosed.errors import EXPECTED
 from enosed.registry import Registry
+from enosed.status import SensorStatus, StatusReply
 
 LONGEST_WAIT = 30.0
 """Seconds for a first reading. A slow sensor that has opened without complaint is not waited for."""
 
 
-async def check_sensors(config: Config, status: Message | None) -> list[Finding]:
+async def check_sensors(config: Config, status: StatusReply | None) -> list[Finding]:
     if not config.sensors:
         return [Finding("problem", "sensors", "There are none. Add a table such as [sensors.fridge].")]
-    held = status["sensors"] if status else {}
+    held = status.sensors if status else {}
     each = await asyncio.gather(*(_check(config, name, held.get(name)) for name in config.sensors))
     return [finding for findings in each for finding in findings]
 
 
-async def _check(config: Config, name: str, status: Message | None) -> list[Finding]:
+async def _check(config: Config, name: str, status: SensorStatus | None) -> list[Finding]:
     layout, findings = _ask_daemon(name, status) if status else await _try_device(config, name)
     folder = StateFolder(config.state_dir).sensor(name)
     try:
-        folder.load_memory()
+        folder.load_state()
     except (BadFile, OSError) as error:
         findings.append(Finding("problem", name, f"Its stored baseline cannot be read. {error}"))
     return [*findings, _check_model(name, folder, layout, status), *_check_dataset(name, folder)]
 
 
-def _ask_daemon(name: str, status: Message) -> tuple[Layout | None, list[Finding]]:
-    if status["problem"]:
-        return None, [Finding("problem", name, status["problem"])]
-    state = Finding("ok" if status["online"] else "note", name, f"The daemon holds it: {words.state(status)}.")
-    return None, [state, *(Finding("note", name, warning) for warning in status["warnings"].values())]
+def _ask_daemon(name: str, status: SensorStatus) -> tuple[Layout | None, list[Finding]]:
+    if status.problem:
+        return None, [Finding("problem", name, status.problem)]
+    state = Finding("ok" if status.online else "note", name, f"The daemon holds it: {status.state}.")
+    return None, [state, *(Finding("note", name, warning) for warning in status.warnings.values())]
 
 
 async def _try_device(config: Config, name: str) -> tuple[Layout | None, list[Finding]]:
     expected = None
     try:
-        expected, driver = config.sensor(name).layout(), build_driver(config, name)
-        async with aclosing(patient_readings(driver)) as readings, asyncio.timeout(LONGEST_WAIT):
-            reading = await anext(readings, None)
+        settings, folder = config.sensor(name), StateFolder(config.state_dir).sensor(name)
+        expected = settings.layout()
+        driver = build_driver(settings, folder.driver_context(settings.driver), config.mqtt)
+        async with aclosing(supervised(name, driver, Clock())) as readings, asyncio.timeout(LONGEST_WAIT):
+            if isinstance(reading := await anext(readings, None), BaseException):
+                raise reading
     except TimeoutError:
         text = (
             f"It opened, but gave no reading in {LONGEST_WAIT:.0f} s. Unless it is that slow, try `enosed read --dump`."
         )
         return expected, [Finding("problem" if expected is None else "note", name, text)]
-    except (*INPUT_ERRORS, *FAILURES) as error:
+    except EXPECTED as error:
         return expected, [Finding("problem", name, str(error))]
     if reading is None:
         return expected, [Finding("problem", name, "Its source holds no reading. Check its settings.")]
@@ -68,15 +70,15 @@ async def _try_device(config: Config, name: str) -> tuple[Layout | None, list[Fi
     return layout, [Finding("ok", name, f"It gives readings: {', '.join(facts)}."), *notes]
 
 
-def _check_model(name: str, folder: SensorFolder, layout: Layout | None, status: Message | None) -> Finding:
+def _check_model(name: str, folder: SensorFolder, layout: Layout | None, status: SensorStatus | None) -> Finding:
     subject = f"{name} model"
-    if status and status["model_problem"]:
-        return Finding("problem", subject, status["model_problem"])
+    if status and status.model_problem:
+        return Finding("problem", subject, status.model_problem)
     try:
         model = Registry(folder.models).load_active()
         if model and layout:
             check_model(model, layout)
-    except (*INPUT_ERRORS, OSError) as error:
+    except EXPECTED as error:
         return Finding("problem", subject, str(error))
     if model is None:
         return Finding("note", subject, "There is none, so it reports only phases. Teach it with `enosed record`.")
@@ -86,10 +88,9 @@ def _check_model(name: str, folder: SensorFolder, layout: Layout | None, status:
 def _check_dataset(name: str, folder: SensorFolder) -> Iterator[Finding]:
     subject = f"{name} dataset"
     try:
-        if not (folder.dataset / "manifest.csv").exists():
+        if not (entries := folder.entries()):
             return
-        entries = load_dataset(folder.dataset).entries
-    except (*INPUT_ERRORS, OSError) as error:
+    except EXPECTED as error:
         yield Finding("problem", subject, str(error))
         return
     groups = defaultdict(set)

@@ -1,1 +1,1 @@
-"""The daemon on MQTT: its link to the broker, its topics, Home Assistant discovery, and readings from other nodes."""
+"""The MQTT transport: a connection that is kept up, and readings from other nodes."""

@@ -1,42 +1,50 @@
-"""The few calls that enosed makes of aiomqtt, each with a deadline. Only this file reaches into its paho client."""
+"""One connection to the broker. Every call has a deadline, it leaves nothing behind, and it says why it failed."""
 
 import asyncio
 import math
+import os
 import socket
 import ssl
-import sys
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import aiomqtt
-import paho.mqtt.client as paho
+from aiomqtt.exceptions import MqttConnectError
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 
+from enosed.errors import BadInput, Failure
 from enosed.mqtt.settings import MqttSettings
 
 TIMEOUT = 10.0
 """Seconds that the broker may take to answer."""
 LEAVE_WITHIN = 2.0
-IN_FLIGHT = 20
-"""The most messages to publish at once, which is Mosquitto's default limit."""
+ECHO_WITHIN = 5.0
+IN_FLIGHT = 10
+"""Messages that await their acknowledgement at once. HiveMQ takes no more by default, and Mosquitto takes 20."""
 MAX_PACKET = 64 * 1024
-"""What is kept of an incoming message. It is above every limit on a payload, so a message that was cut is refused."""
+"""An MQTT 5 broker sends nothing larger. Under 3.1.1 a message has arrived before its length can be checked."""
+_BAD_LOGIN = (134, 135)
 
-Receiver = Callable[[str, bytes, bool], None]
-"""Takes a message's topic, its payload, and whether the broker replayed it from its retained messages."""
+Result = TypeVar("Result")
+Receiver = Callable[[str, bytes], None]
+"""Takes a message's topic and payload."""
 
 
-class Client:
+class BadLogin(Failure):
+    """Trying again soon will not help."""
+
+
+class MqttClient:
     """Good for one connection. Its calls raise `aiomqtt.MqttError`."""
 
     def __init__(
-        self,
-        settings: MqttSettings,
-        tls: ssl.SSLContext | None,
-        receiver: Receiver,
-        identifier: str,
-        will: aiomqtt.Will | None,
+        self, settings: MqttSettings, receiver: Receiver, identifier: str, will: aiomqtt.Will | None, mqtt5: bool
     ) -> None:
+        limit = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+        limit.MaximumPacketSize = MAX_PACKET
+        self._will = will
         self._mqtt = aiomqtt.Client(
             settings.host,
             settings.broker_port,
@@ -44,30 +52,35 @@ class Client:
             password=settings.read_password(),
             identifier=identifier,
             will=will,
+            protocol=aiomqtt.ProtocolVersion.V5 if mqtt5 else aiomqtt.ProtocolVersion.V311,
+            properties=limit if mqtt5 else None,
             keepalive=settings.keepalive,
             timeout=TIMEOUT,
-            tls_context=tls,
+            max_inflight_messages=IN_FLIGHT,
+            tls_context=_tls(settings) if settings.tls else None,
             queue_type=_handing_to(receiver),
             socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
         )
-        self._mqtt.pending_calls_threshold = 2 * IN_FLIGHT
-        self._paho = self._mqtt._client
-        _cut_long_packets(self._paho)
+        self._mqtt.pending_calls_threshold = 1000
         self._lost: asyncio.Future[Any] | None = None
 
     async def open(self) -> None:
         # aiomqtt dials in a thread, which no cancellation stops, so an attempt always runs to its end.
         attempt = asyncio.create_task(self._mqtt.__aenter__())
-        attempt.add_done_callback(_disregard)
         try:
             await asyncio.shield(attempt)
-        except asyncio.CancelledError:
-            attempt.add_done_callback(lambda _: self.hang_up())
+        except BaseException:
+            attempt.add_done_callback(self._abandon)
             raise
         # From here on `_in_time` keeps the time. Before Python 3.12, aiomqtt's way can swallow a cancellation.
         self._mqtt.timeout = math.inf
         self._lost = asyncio.ensure_future(anext(self._mqtt.messages))
         self._lost.add_done_callback(_disregard)
+
+    def _abandon(self, attempt: asyncio.Task[Any]) -> None:
+        """aiomqtt leaves the line open where the broker never answered."""
+        if not attempt.cancelled() and (attempt.exception() is None or "timed out" in str(attempt.exception())):
+            self._leaving = asyncio.create_task(self.leave())
 
     async def lost(self) -> None:
         """Raise once the connection is gone."""
@@ -75,50 +88,99 @@ class Client:
         await asyncio.shield(self._lost)
 
     async def subscribe(self, topics: Iterable[str], qos: int = 0) -> None:
-        async with _in_time():
-            await self._mqtt.subscribe([(topic, qos) for topic in topics])
-
-    async def unsubscribe(self, topics: Iterable[str]) -> None:
-        async with _in_time():
-            await self._mqtt.unsubscribe(list(topics))
+        await _in_time(self._mqtt.subscribe([(topic, qos) for topic in topics]))
 
     async def publish(self, topic: str, payload: str, retain: bool = False) -> None:
         """At QoS 1: it returns once the broker has the message."""
-        async with _in_time():
-            await self._mqtt.publish(topic, payload, 1, retain)
-        if sys.platform == "linux":
-            # Mosquitto holds back its next acknowledgement until TCP has confirmed this one, which can take 40 ms.
-            self._on_socket(lambda opened: opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1))
+        await _in_time(self._mqtt.publish(topic, payload, 1, retain))
 
     async def ping(self) -> None:
         """A round trip that no subscriber sees."""
-        await self.unsubscribe(["enosed/ping"])
+        await _in_time(self._mqtt.unsubscribe("enosed/ping"))
 
     async def leave(self) -> None:
-        """Disconnect politely, after which the broker sends no will."""
-        if self._lost and not self._lost.done() and self._paho.on_disconnect:
-            with suppress(aiomqtt.MqttError, TimeoutError):
-                async with asyncio.timeout(LEAVE_WITHIN):
-                    await self._mqtt.__aexit__(None, None, None)
-
-    def hang_up(self) -> None:
-        """Drop the line, so that the broker sends the will. aiomqtt would leave it open after a time-out."""
-        self._paho.on_disconnect = None
-        if self._lost:
-            self._lost.cancel()
-        self._on_socket(lambda opened: opened.shutdown(socket.SHUT_RDWR))
-
-    def _on_socket(self, action: Callable[[socket.socket], None]) -> None:
-        if isinstance(opened := self._paho.socket(), socket.socket):
-            with suppress(OSError):
-                action(opened)
+        """A broker drops the will of a client that disconnects, so it is sent from here."""
+        limit = min(TIMEOUT, LEAVE_WITHIN)
+        if self._will and self._lost and not self._lost.done():
+            with suppress(aiomqtt.MqttError):
+                await _in_time(self._mqtt.publish(self._will.topic, self._will.payload, 0, retain=True), limit)
+        with suppress(aiomqtt.MqttError):
+            await _in_time(self._mqtt.__aexit__(None, None, None), limit)
 
 
 @asynccontextmanager
-async def _in_time() -> AsyncIterator[None]:
+async def connect(
+    settings: MqttSettings, receiver: Receiver, identifier: str | None = None, will: aiomqtt.Will | None = None
+) -> AsyncIterator[MqttClient]:
+    """Raises `Failure` with the cause and the cure, also if the connection breaks inside the block."""
     try:
-        async with asyncio.timeout(TIMEOUT):
-            yield
+        client = await _open(settings, receiver, identifier or f"enosed-{os.urandom(6).hex()}", will)
+        try:
+            yield client
+        finally:
+            await client.leave()
+    except aiomqtt.MqttError as error:
+        raise _explain(error, settings) from None
+
+
+async def _open(settings: MqttSettings, receiver: Receiver, identifier: str, will: aiomqtt.Will | None) -> MqttClient:
+    """A broker that does not know MQTT 5 refuses it, or says nothing."""
+    if settings.protocol != "3.1.1":
+        try:
+            await (client := MqttClient(settings, receiver, identifier, will, mqtt5=True)).open()
+            return client
+        except aiomqtt.MqttError as error:
+            unknown = error.rc not in _BAD_LOGIN if isinstance(error, MqttConnectError) else "timed out" in str(error)
+            if settings.protocol == "5" or not unknown:
+                raise
+    await (client := MqttClient(settings, receiver, identifier, will, mqtt5=False)).open()
+    return client
+
+
+async def try_broker(settings: MqttSettings) -> None:
+    """Log in and read a message back, since a broker may refuse a topic in silence. Raises `Failure` or `BadInput`."""
+    topic, heard = f"enosed/{settings.node or 'doctor'}/check-{os.urandom(4).hex()}", asyncio.Event()
+    async with connect(settings, lambda *_: heard.set()) as client:
+        await client.subscribe([topic], qos=1)
+        await client.publish(topic, "check")
+        with suppress(TimeoutError):
+            async with asyncio.timeout(ECHO_WITHIN):
+                await heard.wait()
+    if not heard.is_set():
+        topics = f"enosed/# and {settings.discovery_prefix}/#"
+        raise Failure(f"The broker at {settings.address} drops our messages. Let its access list allow {topics}.")
+
+
+def _tls(settings: MqttSettings) -> ssl.SSLContext:
+    path = settings.ca_file
+    try:
+        context = ssl.create_default_context(cafile=path)
+        if path := settings.cert_file:
+            context.load_cert_chain(path, settings.key_file, password="")  # never prompt
+    except OSError as error:
+        raise BadInput(f"{path}: cannot load it ({error.strerror}). Give readable PEM files.") from None
+    return context
+
+
+def _explain(error: aiomqtt.MqttError, settings: MqttSettings) -> Failure:
+    broker = f"The broker at {settings.address}"
+    if isinstance(error, MqttConnectError) and error.rc in _BAD_LOGIN:
+        return BadLogin(f"{broker} refused the login. Check the username and the password.")
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        return Failure(f"{broker} is not trusted: {error}. Check ca_file, and that host is the certificate's name.")
+    if "timed out" in str(error):
+        return Failure(f"{broker} does not answer. Check that it runs, and whether this port needs tls = true.")
+    if isinstance(error, MqttConnectError):
+        return Failure(f"{broker} refused the connection: {error}.")
+    if isinstance(error, aiomqtt.MqttCodeError) or "Disconnected" in str(error):
+        return Failure(f"{broker} ended the connection, or the network did.")
+    return Failure(f"{broker} cannot be reached: {error}. Check that it runs, and host, port and tls.")
+
+
+async def _in_time(call: Awaitable[Result], seconds: float | None = None) -> Result:
+    try:
+        async with asyncio.timeout(seconds or TIMEOUT):
+            return await call
     except TimeoutError:
         raise aiomqtt.MqttError("Operation timed out") from None
 
@@ -128,20 +190,11 @@ def _handing_to(receiver: Receiver) -> type[asyncio.Queue[aiomqtt.Message]]:
 
     class Handover(asyncio.Queue[aiomqtt.Message]):
         def put_nowait(self, message: aiomqtt.Message) -> None:
-            receiver(message.topic.value, bytes(message.payload), message.retain)
+            # An old command must not run again, an old reading is no reading, and clearing a topic sends nothing.
+            if message.payload and not message.retain:
+                receiver(message.topic.value, bytes(message.payload[:MAX_PACKET]))
 
     return Handover
-
-
-def _cut_long_packets(client: paho.Client) -> None:
-    """MQTT 3.1.1 allows 256 MB a message. paho would hold all of it several times over, and has no setting for that."""
-    receive = client._sock_recv
-
-    def receive_bounded(bufsize: int) -> bytes:
-        del client._in_packet["packet"][MAX_PACKET:]
-        return receive(min(bufsize, MAX_PACKET))
-
-    client._sock_recv = receive_bounded  # type: ignore[method-assign]
 
 
 def _disregard(future: asyncio.Future[Any]) -> None:

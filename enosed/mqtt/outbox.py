@@ -10,9 +10,10 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from enosed.errors import Failure
-from enosed.mqtt.client import IN_FLIGHT, Client
+from enosed.mqtt.client import MqttClient
 
 MAX_WAITING = 20_000
+BATCH = 50
 FRESH_FOR = 30.0
 """Seconds after which a verdict that is still waiting is dropped."""
 TRUSTED_FOR = 0.25
@@ -29,7 +30,7 @@ class _Message(NamedTuple):
 
 class Outbox:
     def __init__(self) -> None:
-        self.is_open = False
+        self.is_open = True
         """While it is closed, messages are dropped: the present state is sent when the broker returns."""
         self._waiting: deque[_Message] = deque()
         self._news = asyncio.Event()
@@ -51,13 +52,13 @@ class Outbox:
         payload: str | Mapping[str, Any],
         *,
         retain: bool = False,
-        perishable: bool = False,
+        expiring: bool = False,
         delivered: Callable[[], object] | None = None,
     ) -> None:
         if not self.is_open:
             return
         text = payload if isinstance(payload, str) else json.dumps(payload, allow_nan=False)
-        expires = time.monotonic() + FRESH_FOR if perishable else math.inf
+        expires = time.monotonic() + FRESH_FOR if expiring else math.inf
         self._waiting.append(_Message(topic, text, retain, expires, delivered))
         self._news.set()
         if len(self._waiting) > MAX_WAITING:
@@ -71,12 +72,12 @@ class Outbox:
         if not self.is_open:
             raise Failure(f"The broker fell {MAX_WAITING} messages behind, and they were dropped.")
 
-    async def send_batch(self, client: Client) -> None:
+    async def send_batch(self, client: MqttClient) -> None:
         # A stalled broker would find a verdict in its socket hours later, and pass it on as new.
-        perishable = any(each.expires < math.inf for each in islice(self._waiting, IN_FLIGHT))
-        if perishable and time.monotonic() - self._acknowledged > TRUSTED_FOR:
+        expiring = any(each.expires < math.inf for each in islice(self._waiting, BATCH))
+        if expiring and time.monotonic() - self._acknowledged > TRUSTED_FOR:
             await client.ping()
-        batch = [self._waiting.popleft() for _ in range(min(IN_FLIGHT, len(self._waiting)))]
+        batch = [self._waiting.popleft() for _ in range(min(BATCH, len(self._waiting)))]
         batch = [each for each in batch if each.expires > time.monotonic()]
         await asyncio.gather(*(client.publish(each.topic, each.payload, each.retain) for each in batch))
         self._acknowledged = time.monotonic()

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, field_validator, model_validator
 
-from enose_drivers.driver import Context, Driver, Settings
+from enose_drivers.driver import DriverSettings
 from enose_drivers.reading import MAX_COLUMNS, is_weather
 from enosed.errors import BadInput
 
@@ -51,6 +51,7 @@ class MqttSettings(BaseModel):
     ca_file: Path | None = None
     cert_file: Path | None = None
     key_file: Path | None = None
+    protocol: Literal["auto", "5", "3.1.1"] = "auto"
     keepalive: int = Field(30, ge=1, le=3600)
     commands: bool = True
     discovery: bool = True
@@ -105,7 +106,7 @@ def _credential() -> Path | None:
     return path if folder and (path := Path(folder, CREDENTIAL)).exists() else None
 
 
-class MqttSourceSettings(Settings):
+class MqttSourceSettings(DriverSettings):
     driver: Literal["mqtt"] = "mqtt"
     topic: Topic
     channels: tuple[str, ...] | None = Field(None, min_length=1, max_length=MAX_COLUMNS)
@@ -119,9 +120,3 @@ class MqttSourceSettings(Settings):
         if channels and (len(set(channels)) < len(channels) or "time" in channels or all(map(is_weather, channels))):
             raise ValueError("name each key once, at least one of them a gas channel, and leave out time")
         return channels
-
-    def build(self, context: Context, broker: MqttSettings | None = None) -> Driver:
-        """A driver with a connection of its own, for when no daemon runs. The daemon asks its `Link` instead."""
-        from enosed.mqtt.source import LoneSource
-
-        return LoneSource(self, context, broker)

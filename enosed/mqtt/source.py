@@ -3,80 +3,42 @@
 import asyncio
 import math
 from collections import deque
-from collections.abc import AsyncGenerator, Callable
-from weakref import WeakSet
+from collections.abc import AsyncGenerator
 
 from enose_drivers.driver import Context, Driver
 from enose_drivers.errors import DeviceError
 from enose_drivers.reading import Reading
 from enosed.errors import Failure
-from enosed.mqtt.allowance import Allowance
-from enosed.mqtt.channels import Decoder, Unreadable
-from enosed.mqtt.client import Client
-from enosed.mqtt.connection import connect
+from enosed.mqtt.client import connect
+from enosed.mqtt.decoder import MessageDecoder, Unreadable
 from enosed.mqtt.settings import MqttSettings, MqttSourceSettings
+from enosed.mqtt.subscriptions import Subscriptions
+from enosed.mqtt.token_bucket import TokenBucket
 
 RATE, BURST = 100, 5000
 EXAMPLE = '{"gas": 51234, "temperature": 21.5}'
 
 
-class Feeds:
-    """Hands each message to the sources of its topic."""
-
-    def __init__(self, problem: Callable[[], str | None]) -> None:
-        self.problem = problem
-        """Why nothing can arrive, if so."""
-        self._sources: dict[str, WeakSet[MqttSource]] = {}
-        self._subscribed: set[str] = set()
-        self._added = asyncio.Event()
-
-    def add(self, topic: str, source: "MqttSource") -> None:
-        self._sources.setdefault(topic, WeakSet()).add(source)
-        self._added.set()
-
-    def receive(self, topic: str, payload: bytes) -> None:
-        for source in self._sources.get(topic, ()):
-            source.receive(payload)
-
-    async def subscribe(self, client: Client) -> None:
-        """On a new connection."""
-        self._subscribed.clear()
-        await self._subscribe_missing(client)
-
-    async def follow(self, client: Client) -> None:
-        """Subscribe for the sensors that a reload adds."""
-        while await self._added.wait():
-            await self._subscribe_missing(client)
-
-    async def _subscribe_missing(self, client: Client) -> None:
-        self._added.clear()
-        if topics := {topic for topic, sources in self._sources.items() if sources} - self._subscribed:
-            await client.subscribe(topics)
-            self._subscribed |= topics
-
-
 class MqttSource(Driver):
     """It listens for as long as it exists, so nothing is lost while the supervisor waits to try again."""
 
-    def __init__(self, settings: MqttSourceSettings, context: Context, feeds: Feeds) -> None:
+    def __init__(self, settings: MqttSourceSettings, context: Context, subscriptions: Subscriptions) -> None:
         super().__init__(context)
-        self.patience = math.inf  # it has a time-out of its own, which can say more
+        self.timeout = math.inf  # it has a time-out of its own, which can say more
         self._settings = settings
-        self._feeds = feeds
-        self._decoder = Decoder(settings.channels, settings.timeout_seconds, self.counters)
-        self._allowance = Allowance(RATE, BURST)
+        self._subscriptions = subscriptions
+        self._decoder = MessageDecoder(settings.channels, settings.timeout_seconds, self.counters)
+        self._bucket = TokenBucket(RATE, BURST)
         self._waiting: deque[Reading] = deque(maxlen=BURST)
         self._arrived = asyncio.Event()
         self._complaint: str | None = None
         self._told: str | None = None
-        feeds.add(settings.topic, self)
+        subscriptions.add(settings.topic, self.receive)
 
-    def receive(self, payload: bytes) -> None:
-        if not payload:  # clearing a retained topic sends an empty message
-            return
+    def receive(self, topic: str, payload: bytes) -> None:
         if self.context.trace:
             self.context.trace("received", payload)
-        if not self._allowance.take():
+        if not self._bucket.take():
             self.counters["dropped_messages"] += 1
             return
         try:
@@ -107,14 +69,14 @@ class MqttSource(Driver):
         topic, seconds = self._settings.topic, self._settings.timeout_seconds
         if self._complaint:
             return f"The last message on {topic} {self._complaint}. Publish one object a reading, such as {EXAMPLE}."
-        return self._feeds.problem() or f"No message on {topic} for {seconds:g} s. Check the node and its topic."
+        return self._subscriptions.problem or f"No message on {topic} for {seconds:g} s. Check the node and its topic."
 
 
-class LoneSource(MqttSource):
+class StandaloneSource(MqttSource):
     """The same on a connection of its own, which has no will and publishes nothing."""
 
     def __init__(self, settings: MqttSourceSettings, context: Context, broker: MqttSettings | None) -> None:
-        super().__init__(settings, context, Feeds(lambda: None))
+        super().__init__(settings, context, Subscriptions())
         self._broker = broker
 
     async def readings(self) -> AsyncGenerator[Reading, None]:
@@ -122,13 +84,9 @@ class LoneSource(MqttSource):
             raise DeviceError("The mqtt driver needs a broker. Add an [mqtt] table.")
         self._told = None
         try:
-            async with connect(self._broker, self._receive) as client:
-                await self._feeds.subscribe(client)
+            async with connect(self._broker, self._subscriptions.receive) as client:
+                await self._subscriptions.subscribe(client)
                 async for reading in super().readings():
                     yield reading
         except Failure as error:
             raise DeviceError(str(error)) from None
-
-    def _receive(self, topic: str, payload: bytes, retained: bool) -> None:
-        if not retained:
-            self._feeds.receive(topic, payload)

@@ -9,14 +9,14 @@ from enose_models.input_spec import CONDITIONS
 def summary(card: Mapping[str, Any]) -> str:
     score, own = card["held_out"], card.get("self_test")
     if score is None:
-        named = f"; it names {own['named']} of its own {_count(own['recordings'], 'recording')}" if own else ""
+        named = f"; it names {own['named']} of its own {counted(own['recordings'], 'recording')}" if own else ""
         return f"unverified: untested on a new day, as no smell was recorded in two groups{named}"
     interval = f" ({score['low']:.0%} to {score['high']:.0%})" if "low" in score else ""
     text = f"{score['accuracy']:.0%} right on held-out groups{interval}, where chance is {score['chance']:.0%}"
     if score.get("low", score["accuracy"]) <= score["chance"]:
         text += ", so it may be no better than chance"
     if card["unverified"]:
-        text += f"; {_count(len(card['unverified']), 'smell')} unverified"
+        text += f"; {counted(len(card['unverified']), 'smell')} unverified"
     return text
 
 
@@ -29,7 +29,7 @@ def describe(card: Mapping[str, Any]) -> str:
         ("Categories", _listed(card["categories"])),
         ("Freshness", " < ".join(card["freshness_levels"])),
         ("Unverified", _listed(card["unverified"])),
-        ("Trained on", f"{_count(data['recordings'], 'recording')} in {_count(data['groups'], 'group')}"),
+        ("Trained on", f"{counted(data['recordings'], 'recording')} in {counted(data['groups'], 'group')}"),
         ("Channels", _listed(needs["channels"])),
         *((words.capitalize(), needs[key]) for key, words in CONDITIONS.items()),
         ("Cadence", needs["cadence"] and f"a reading every {needs['cadence'][0]:.3g} s"),
@@ -37,14 +37,14 @@ def describe(card: Mapping[str, Any]) -> str:
         *((f"Views ({step})", _listed(views)) for step, views in card["chosen"].items()),
     ]
     if score:
-        rows.append(("Held out", f"{_count(score['recordings'], 'recording')} in {_count(score['folds'], 'fold')}"))
+        rows.append(("Held out", f"{counted(score['recordings'], 'recording')} in {counted(score['folds'], 'fold')}"))
         rows.append(("Answers", f"{score['named']:.0%} of them named, {score['wrong']:.0%} named wrongly"))
     rows += [("Advice", advice) for advice in card["advice"]]
     width = max(len(name) for name, text in rows if text)
     return "\n".join(f"{name:<{width}}  {text}" for name, text in rows if text)
 
 
-def _count(number: int, noun: str) -> str:
+def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 

@@ -113,6 +113,15 @@ def features_of(view: str) -> tuple[Feature, ...]:
     return tuple(FEATURES[name] for name in view.split("+"))
 
 
+def view_fault(view: str) -> str | None:
+    """Why a user's view cannot be extracted, if so."""
+    if unknown := [name for name in view.split("+") if name not in FEATURES]:
+        return f"there is no feature {unknown[0]!r}. Choose from {', '.join(FEATURES)}."
+    if len({feature.context for feature in features_of(view)} - {None}) > 1:
+        return f"{view!r} needs both an onset and hours. Give each a view of its own."
+    return None
+
+
 def context_of(view: str) -> str | None:
     return next((feature.context for feature in features_of(view) if feature.context), None)
 

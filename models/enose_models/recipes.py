@@ -2,10 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any, Literal
-
-from enose_models.errors import ModelError
 
 
 @dataclass(frozen=True)
@@ -136,18 +133,3 @@ RECIPES = {
         *(_reduced(f"one-step-{method.name}", method) for method in CANDIDATES),
     )
 }
-
-
-def load_recipe(name: str) -> Recipe:
-    """A built-in recipe, or else the one in a TOML file."""
-    if recipe := RECIPES.get(name.casefold()):
-        return recipe
-    if name.casefold().endswith(".toml") or Path(name).is_file():
-        from enose_models.fitting.recipe_file import read_recipe
-
-        return read_recipe(Path(name))
-    plain = ", ".join(each for each in RECIPES if "-pca" not in each)
-    raise ModelError(
-        f"There is no recipe {name!r}. Name a TOML file, or one of {plain}. "
-        "Those from qda to nn-vicis-symmetric also come with the ending -pca95 or -pca99."
-    )

@@ -148,7 +148,7 @@ def test_sudo_leaves_the_state_to_its_owner(models):
 def test_root_is_given_up_for_good_where_the_owner_can_run_enosed(tmp_path):
     os.chown(tmp_path, 54321, 54320)
     code = f"""
-import os, pathlib, enosed.daemon.owner as owner
+import os, pathlib, enosed.daemon.privileges as owner
 owner.INSTALLATION = ["/"]
 owner.become_owner(pathlib.Path({str(tmp_path / "new")!r}))
 print(*os.getresuid(), *os.getresgid())

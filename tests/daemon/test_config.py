@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from enosed import config as configuration
-from enosed.config import DRIVERS, Config, driver_name, load_config
+from enosed.config import DRIVERS, Config, load_config
 from enosed.errors import BadInput
 from enosed.mqtt.settings import MqttSettings
 
@@ -33,13 +33,13 @@ def test_the_example_loads():
 
 def test_the_example_loads_with_every_comment_switched_on(load):
     config = load(re.sub(r"^# (?=\[|\w+ = )", "", (ROOT / "config.toml").read_text(), flags=re.MULTILINE))
-    assert {driver_name(settings) for settings in config.sensors.values()} == set(DRIVERS)
+    assert {settings.driver for settings in config.sensors.values()} == set(DRIVERS)
     assert config.mqtt.node == "kitchen"
 
 
 def test_the_manual_has_every_key():
     manual = "".join((ROOT / "docs" / page).read_text() for page in ("configuration.md", "sensors.md", "mqtt.md"))
-    tables = [Config, MqttSettings, *map(pkgutil.resolve_name, DRIVERS.values())]
+    tables = [Config, MqttSettings, *(pkgutil.resolve_name(settings) for settings, _ in DRIVERS.values())]
     keys = {key for table in tables for key in table.model_fields} - {"sensors", "mqtt"}
     assert {key for key in keys if not re.search(f"`{key}`|^{key} = ", manual, re.MULTILINE)} == set()
 
@@ -121,6 +121,6 @@ def test_any_value_gives_a_sensor_or_a_refusal(tmp_path_factory, driver, keys):
     lines = (f"{key} = {value}" for key, value in ({"driver": f'"{driver}"'} | keys).items())
     path.write_text("[mqtt]\n[sensors.a]\n" + "\n".join(lines))
     try:
-        assert driver_name(load_config(path).sensors["a"]) == driver
+        assert load_config(path).sensors["a"].driver == driver
     except BadInput as error:
         assert "sensors.a" in str(error)

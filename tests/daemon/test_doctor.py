@@ -14,8 +14,8 @@ from enose_drivers.sim.chempro import ChemProSimulator
 from enose_drivers.sim.fridge import Fridge
 from enosed.config import Config, load_config
 from enosed.daemon import client
+from enosed.daemon.protocol import socket_address
 from enosed.daemon.state import StateFolder
-from enosed.daemon.wire import socket_address
 from enosed.doctor import examine, host, sensors
 from enosed.registry import Registry
 from support.broker import Broker, free_port
@@ -119,7 +119,7 @@ async def test_damaged_state_and_a_model_for_another_sensor(tmp_path, models):
     folder = StateFolder(config.state_dir).sensor("tape")
     registry = Registry(folder.models)
     registry.activate(registry.store(models[0]).id)
-    folder.memory.write_text("{")
+    folder.state_file.write_text("{")
     folder.dataset.mkdir()
     (folder.dataset / "manifest.csv").write_text("path,label\ngone.csv,milk\n")
     told = findings(await examine(config), "problem")
@@ -149,12 +149,12 @@ def test_what_only_the_running_daemon_knows(tmp_path):
         assert all(cure in found["problem", subject] for subject, cure in cures.items())
         assert "gives readings" in found["ok", "new"]
         daemon.send_signal(signal.SIGHUP)
-        wait_until(lambda: (daemon.client.call("status")["broker"] or {}).get("connected"))
+        wait_until(lambda: (status := daemon.client.status().broker) and status.connected)
         assert "The daemon is connected" in doctor(config, 1)["ok", "broker"]
 
 
 def test_a_daemon_that_does_not_answer(tmp_path, monkeypatch):
-    monkeypatch.setattr(client, "PATIENCE", 0.05)
+    monkeypatch.setattr(client, "TIMEOUT", 0.05)
     with socket.socket(socket.AF_UNIX) as deaf, socket_address(tmp_path) as address:
         deaf.bind(address)
         deaf.listen()

@@ -20,13 +20,13 @@ from enose_drivers.driver import Driver
 from enose_drivers.errors import DeviceError
 from enose_drivers.files import read_recording
 from enose_drivers.sim.fridge import Fridge
+from enosed.bus import NewReading
 from enosed.core.events import Verdict
-from enosed.daemon.listener import Listener
 from enosed.daemon.state import StateFolder
 from enosed.datasets import Addition, add_recordings, load_dataset
 from enosed.errors import Failure
 from enosed.registry import Registry
-from support.daemon import VirtualClock, in_process, open_nose, running, sniff, teach, until, write_config
+from support.daemon import VirtualClock, finish, in_process, open_nose, running, sniff, teach, until, write_config
 
 HOUR, DAY = 3600, 86400
 
@@ -70,14 +70,12 @@ class Kitchen(Driver):
         return reading
 
 
-class Tally(Listener):
+class Tally:
     def __init__(self):
         self.readings, self.labels, self.models = 0, Counter(), Counter()
 
-    def on_reading(self, sensor, reading):
-        self.readings += 1
-
-    def on_event(self, event):
+    def __call__(self, event):
+        self.readings += isinstance(event, NewReading)
         if isinstance(event, Verdict):
             self.labels[event.answer.label] += 1
             self.models[event.model] += 1
@@ -107,14 +105,14 @@ async def test_days_of_smells_and_faults_leave_it_as_small_as_it_began(tmp_path,
         takes = [Addition(shelf(food, 0, day * DAY), food, group=str(day)) for food in FOODS for day in (0, 9, 18)]
         add_recordings(daemon.sensor("nose").folder.dataset, takes)
         await daemon.execute("train", {"sensor": "nose"})
-        assert (await daemon.finish("nose")).kind == "trained"
+        assert (await finish(daemon.sensor("nose"))).kind == "trained"
         marks = []
-        with daemon.listening(tally):
+        with daemon.bus.subscribed(tally):
             for _ in range(3):
                 await clock.advance(days * DAY / 3)
-                await daemon.sensor("nose").keeper.save()
+                await daemon.sensor("nose")._store.save()
                 marks.append(footprint(tmp_path) | {"lines": next(lines)})
-        assert daemon.moving
+        assert daemon.healthy
     structlog.reset_defaults()
     early, middle, late = marks
     assert late["blocks"] - middle["blocks"] < 300, marks
@@ -141,7 +139,7 @@ async def test_swaps_under_load_lose_no_reading(tmp_path, models, swaps):
     swapped = asyncio.Event()
     async with open_nose(tmp_path) as nose:
         ids = [await nose.activate(path) for path in models]
-        with nose.daemon.listening(tally):
+        with nose.daemon.bus.subscribed(tally):
             flooding = asyncio.create_task(flood())
             await until(lambda: sent > 200)
             for model_id in itertools.islice(itertools.cycle(ids), swaps):

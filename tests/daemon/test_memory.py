@@ -52,7 +52,7 @@ async def test_a_reset_takes_the_present_air_and_is_saved_at_once(nose):
     readings = list(sniff("coffee", seconds=140))
     await nose.play(readings[:100])
     await nose.do("reset_baseline")
-    assert nose.folder.load_memory().baseline["IMS_abs4"] == pytest.approx(readings[99].values[3], abs=1)
+    assert nose.folder.load_state().baseline["IMS_abs4"] == pytest.approx(readings[99].values[3], abs=1)
     await nose.play(readings[100:])
     assert nose.status.phase is Phase.BASELINE
 
@@ -63,14 +63,14 @@ async def test_a_reset_during_warm_up_is_refused_and_keeps_the_baseline(tmp_path
         await nose.play(replace(sniff("air", seconds=20), warmup=600.0))
         with pytest.raises(Failure, match="still warming up"):
             await nose.do("reset_baseline")
-    assert nose.folder.load_memory().baseline == baseline
+    assert nose.folder.load_state().baseline == baseline
 
 
 async def test_a_reset_while_offline_forgets_the_baseline_only(tmp_path):
     await learn_baseline(tmp_path)
     async with open_nose(tmp_path) as nose:
         await nose.do("reset_baseline")
-    memory = nose.folder.load_memory()
+    memory = nose.folder.load_state()
     assert (memory.baseline, memory.driver) == (None, {"heated_hours": 7.5})
 
 
@@ -80,7 +80,7 @@ async def test_it_is_written_seldom(tmp_path, monkeypatch):
     async def write(*what):
         writes.append(clock.now())
 
-    monkeypatch.setattr("enosed.daemon.memory.on_disk", write)
+    monkeypatch.setattr("enosed.daemon.state.on_disk", write)
     async with open_nose(tmp_path, clock) as nose:
         for reading in sniff("air", seconds=300):
             nose.feed.context.memory["heated_hours"] = reading.time / 3600
@@ -90,7 +90,7 @@ async def test_it_is_written_seldom(tmp_path, monkeypatch):
 
 
 async def test_a_damaged_file_is_replaced_and_a_newer_one_is_left_alone(tmp_path):
-    path = StateFolder(tmp_path).sensor("nose").memory
+    path = StateFolder(tmp_path).sensor("nose").state_file
     path.parent.mkdir(parents=True)
     path.write_bytes(b"\0" * 300)
     await learn_baseline(tmp_path)
@@ -106,7 +106,7 @@ async def test_the_first_version_of_the_state_opens(tmp_path):
         assert nose.status.heated_hours == 26.5
         assert nose.status.layout.columns == ("mq3", "mq135", "humidity")
         assert Registry(nose.folder.models).index().active == "2027-01-02-3f9a"
-    assert nose.folder.load_memory().baseline == {"mq3": 410.0, "mq135": 128.5}
+    assert nose.folder.load_state().baseline == {"mq3": 410.0, "mq135": 128.5}
     [entry] = load_dataset(nose.folder.dataset).entries
     assert (entry.label, entry.category, entry.freshness, entry.group) == ("milk", "drink", "sour", "2027-01-02")
     assert read_recording(entry.path).values[:, 0].tolist() == [411.0, 498.0, 530.5]

@@ -16,8 +16,7 @@ from enose_drivers.files import RecordingWriter, read_recording
 from enose_drivers.sim.scents import Bench
 from enosed.core.events import Phase
 from enosed.daemon import recorder
-from enosed.daemon.listener import Listener
-from enosed.daemon.plan import Plan
+from enosed.daemon.sampling import SamplingProtocol
 from enosed.daemon.spool import Labelling, Spool
 from enosed.daemon.state import SensorFolder
 from enosed.datasets import load_dataset
@@ -76,14 +75,13 @@ async def test_warming_readings_stay_out(nose):
 async def test_a_guided_recording_leads_through_clean_air_sample_and_purge(nose):
     steps = []
 
-    class Reader(Listener):
-        def on_change(self, sensor):
-            if (progress := nose.status.recording) and progress.step not in steps:
-                steps.append(progress.step)
+    def follow(event):
+        if (progress := nose.status.recording) and progress.step not in steps:
+            steps.append(progress.step)
 
     bench = Bench()
     bench.present("coffee", 32, 92)
-    with nose.daemon.listening(Reader()):
+    with nose.daemon.bus.subscribed(follow):
         await nose.do("record", label="coffee", guided=True)
         await nose.play(bench.record(400))
         assert "clean air" not in (await nose.finish()).message
@@ -213,7 +211,7 @@ def test_a_power_cut_at_any_byte_leaves_the_whole_rows(tmp_path_factory, cut, ze
 
 @given(st.floats(0.2, 120), st.none() | st.floats(1, 60), st.booleans(), st.sampled_from(Phase))
 def test_a_plan_ends_and_its_progress_only_rises(cadence, seconds, guided, phase):
-    plan, shares = Plan("milk", seconds, guided), [0.0]
+    plan, shares = SamplingProtocol("milk", seconds, guided), [0.0]
     while not plan.finished:
         plan.advance(cadence, phase)
         shares.append(plan.done)

@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from enosed.daemon import commands, server
-from enosed.daemon.client import Client
-from enosed.daemon.state import InUse
-from enosed.daemon.wire import SOCKET, encode, socket_address
+from enosed.daemon.client import DaemonClient
+from enosed.daemon.protocol import SOCKET, socket_address
+from enosed.disk import InUse
 from enosed.errors import BadInput
 from support.daemon import open_nose, sniff, until
 
@@ -24,7 +24,7 @@ COFFEE = list(sniff("coffee"))
 async def connected(nose, request):
     with socket_address(nose.daemon.state_dir) as address:
         reader, writer = await asyncio.open_unix_connection(address)
-    writer.write(request if isinstance(request, bytes) else encode(request))
+    writer.write(request if isinstance(request, bytes) else json.dumps(request).encode() + b"\n")
     try:
         yield reader
     finally:
@@ -36,15 +36,15 @@ async def test_it_is_private_works_under_a_long_path_and_goes_with_the_daemon(tm
     async with open_nose(state):
         assert stat.S_IMODE((state / SOCKET).stat().st_mode) == 0o660
         assert stat.S_IMODE(state.stat().st_mode) & 0o007 == 0
-        assert list((await asyncio.to_thread(Client(state).call, "status"))["sensors"]) == ["nose"]
-    assert not Client(state).running() and not (state / SOCKET).exists()
+        assert list((await asyncio.to_thread(DaemonClient(state).status)).sensors) == ["nose"]
+    assert not DaemonClient(state).running() and not (state / SOCKET).exists()
 
 
 async def test_a_second_daemon_is_refused_and_leaves_the_first_its_socket(nose):
     with pytest.raises(InUse, match="already running"):
         async with open_nose(nose.daemon.state_dir):
             pass
-    assert Client(nose.daemon.state_dir).running()
+    assert DaemonClient(nose.daemon.state_dir).running()
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ async def test_a_second_daemon_is_refused_and_leaves_the_first_its_socket(nose):
         ({"command": "record", "sensor": "nose", "label": "x", "seconds": 1e9}, "86400"),
         ({"command": "record", "sensor": "nose", "label": "None"}, "Home Assistant reserves"),
         ({"command": "record", "sensor": "nose", "label": "x" * 101}, "longer than 100"),
-        ({"command": "record", "sensor": "nose", "label": "\ud800"}, "label"),
+        ({"command": "record", "sensor": "nose", "label": "\ud800"}, "one line of JSON"),
     ],
     ids=lambda value: ascii(value)[-30:],
 )
@@ -117,7 +117,7 @@ async def test_a_recording_that_would_need_its_client_ends_with_it(nose, guided,
     async with connected(nose, {"command": "record", "sensor": "nose", "label": "tea", "guided": guided}) as reader:
         await reader.readline()
         recorder = nose.daemon.sensor("nose").jobs["recording"]
-    await until(lambda: recorder._alone)
+    await until(lambda: recorder._unattended)
     await nose.play([COFFEE[1]._replace(warmup=after), *COFFEE[2:]])
     assert (await nose.finish()).kind == "stopped" and nose.status.taught == {}
 
@@ -125,9 +125,9 @@ async def test_a_recording_that_would_need_its_client_ends_with_it(nose, guided,
 async def test_the_stream_gives_the_readings_as_they_were(nose):
     odd = COFFEE[2]._replace(values=np.full(16, np.nan), warmup=math.inf)
     taking = asyncio.create_task(
-        asyncio.to_thread(lambda: list(itertools.islice(Client(nose.daemon.state_dir).readings("nose"), 3)))
+        asyncio.to_thread(lambda: list(itertools.islice(DaemonClient(nose.daemon.state_dir).readings("nose"), 3)))
     )
-    await until(lambda: len(nose.daemon.sensor("nose").audience) == 2)
+    await until(lambda: nose.daemon.bus.subscribers.get("nose"))
     await nose.play(sent := [*COFFEE[:2], odd])
     for got, reading in zip(await taking, sent, strict=True):
         assert (got.time, got.layout, got.warmup) == (reading.time, reading.layout, reading.warmup)
@@ -136,11 +136,10 @@ async def test_the_stream_gives_the_readings_as_they_were(nose):
 
 async def test_a_client_that_stops_reading_is_dropped(nose, monkeypatch):
     monkeypatch.setattr(server, "MAX_BACKLOG_BYTES", 10_000)
-    audience = nose.daemon.sensor("nose").audience
     async with connected(nose, {"command": "stream"}) as reader:
         await reader.readline()
         await nose.play(sniff("air", seconds=3000))
-        await until(lambda: len(audience) == 1)
+        await until(lambda: len(nose.daemon.bus.subscribers[None]) == 1)
     assert nose.status.readings == 3000
 
 

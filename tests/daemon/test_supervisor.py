@@ -3,10 +3,10 @@ import itertools
 
 from enose_drivers.driver import Driver
 from enose_drivers.errors import DeviceError
+from enosed.backoff import LONGEST_WAIT, REASONS_TOLD, Backoff
+from enosed.bus import NewReading
 from enosed.core.events import PhaseChange
-from enosed.daemon.backoff import LONGEST_WAIT, REASONS_TOLD, Backoff
-from enosed.daemon.listener import Listener
-from enosed.daemon.supervisor import WEDGED_AFTER
+from enosed.daemon.supervisor import HUNG_AFTER
 from support.daemon import Feed, VirtualClock, in_process, open_nose, sniff, until
 
 AIR = list(sniff("air"))
@@ -47,7 +47,7 @@ async def test_an_unplugged_sensor_says_why_once_backs_off_and_returns_unaided(t
         await clock.advance(900)
         status = daemon.status("loose")
         assert (status.online, status.problem, status.phase) == (False, "unplugged", None)
-        assert daemon.moving
+        assert daemon.healthy
         waits = [later - earlier for earlier, later in itertools.pairwise(loose.attempts[1:])]
         assert waits[0] < 2 and waits[:6] == sorted(waits[:6]) and 45 < waits[-1] <= LONGEST_WAIT
         loose.trouble = None
@@ -70,7 +70,7 @@ async def test_a_bug_in_a_driver_is_survived_and_logged_once(tmp_path, logs):
 async def test_a_silent_driver_is_closed_and_opened_again(tmp_path):
     clock = VirtualClock()
     async with open_nose(tmp_path, clock) as nose:
-        nose.feed.patience = 30
+        nose.feed.timeout = 30
         await nose.play(AIR[:1])
         await clock.advance(29)
         assert nose.status.online
@@ -93,12 +93,12 @@ async def test_a_driver_that_will_not_let_go_starves_the_watchdog(tmp_path):
     clock = VirtualClock()
     async with in_process(tmp_path, clock, bus=Wedged) as daemon:
         await clock.advance(60)
-        assert not daemon.status("bus").online and daemon.moving
-        await clock.advance(WEDGED_AFTER)
-        assert not daemon.moving
+        assert not daemon.status("bus").online and daemon.healthy
+        await clock.advance(HUNG_AFTER)
+        assert not daemon.healthy
         freed.set()
         await clock.advance(5)
-        assert daemon.moving
+        assert daemon.healthy
 
 
 async def test_a_source_that_ends_is_not_opened_again(tmp_path):
@@ -106,7 +106,7 @@ async def test_a_source_that_ends_is_not_opened_again(tmp_path):
     async with open_nose(tmp_path, clock) as nose:
         await nose.play([AIR[0], None])
         await clock.advance(600)
-        assert (nose.status.online, nose.feed.opened, nose.daemon.moving) == (False, 1, True)
+        assert (nose.status.online, nose.feed.opened, nose.daemon.healthy) == (False, 1, True)
 
 
 async def test_no_verdict_outlives_an_outage(nose, models):
@@ -122,14 +122,14 @@ async def test_no_verdict_outlives_an_outage(nose, models):
 
 
 async def test_a_failing_listener_harms_nobody(nose, logs):
-    class Clumsy(Listener):
-        def on_reading(self, sensor, reading):
+    def clumsy(event):
+        if isinstance(event, NewReading):
             raise ValueError
 
-    with nose.daemon.listening(Clumsy()):
+    with nose.daemon.bus.subscribed(clumsy):
         await nose.play(AIR)
     assert len(nose.ears.readings) == len(AIR) and nose.feed.opened == 1
-    assert [line["event"] for line in logs].count("a listener failed") == 1
+    assert [line["event"] for line in logs].count("a subscriber failed") == 1
 
 
 async def test_a_reload_restarts_only_what_changed(tmp_path):

@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 from enosed.daemon import trainer
-from enosed.daemon.listener import Listener
 from enosed.datasets import load_dataset
 from enosed.errors import Failure
 from support.daemon import sniff, teach, until
@@ -42,13 +41,12 @@ print(json.dumps(dict(event="trained", summary="Scored", advice=[], objection=ob
 async def test_pressing_train_shows_progress_and_ends_with_the_model_at_work(nose):
     shares = []
 
-    class Bar(Listener):
-        def on_change(self, sensor):
-            shares.extend([nose.status.training.done] if nose.status.training else [])
+    def bar(event):
+        shares.extend([nose.status.training.done] if nose.status.training else [])
 
     teach(nose.folder.dataset, ["coffee", "vanilla"])
     vanilla = list(sniff("vanilla"))
-    with nose.daemon.listening(Bar()):
+    with nose.daemon.bus.subscribed(bar):
         await nose.do("train")
         with pytest.raises(Failure, match="already under way"):
             await nose.do("train")

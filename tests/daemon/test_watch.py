@@ -1,5 +1,4 @@
 import io
-import json
 import os
 import pty
 import select
@@ -9,8 +8,8 @@ import subprocess
 import pytest
 from rich.console import Console
 
-from enosed.cli._screen import Board, sparkline
-from enosed.daemon.conversation import Stream
+from enosed.cli.watch import Board, sparkline
+from enosed.daemon.server import Forwarder
 from support.command import ENOSED
 from support.daemon import DEADLINE, running, sniff, write_config
 
@@ -24,7 +23,7 @@ def test_a_sparkline_spans_its_values_and_shows_gaps():
 @pytest.mark.parametrize(("width", "height"), [(80, 24), (160, 50), (40, 14)])
 async def test_the_screen_fits_and_shows_channels_phase_and_votes(nose, models, width, height):
     board = Board()
-    with nose.daemon.listening(Stream(nose.daemon, None, lambda sent: board.take(json.loads(json.dumps(sent))))):
+    with nose.daemon.bus.subscribed(Forwarder(nose.daemon, None, board.take)):
         await nose.activate(models[0])
         await nose.do("record", label="[bold]x[/bold]")
         await nose.play(sniff("coffee"))

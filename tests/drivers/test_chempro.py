@@ -8,6 +8,7 @@ from enose_drivers.chempro import ABSOLUTE, RELATIVE, ChemProSettings, codec
 from enose_drivers.chempro.codec import Busy, Request
 from enose_drivers.driver import Context
 from enose_drivers.errors import DeviceError
+from enosed.config import build_driver
 from support.sensors import chempro, failure, more, take
 
 
@@ -176,7 +177,7 @@ async def test_unplugging_and_replugging(tmp_path):
 
 async def test_the_port_is_locked_while_it_is_open(tmp_path):
     with chempro(tmp_path) as (device, driver):
-        second = ChemProSettings(port=device.port).build(Context(device.clock))
+        second = build_driver(ChemProSettings(port=device.port), Context(device.clock))
         async with aclosing(driver.readings()) as stream:
             await anext(stream)
             with pytest.raises(DeviceError, match="in use"):

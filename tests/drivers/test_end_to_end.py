@@ -6,7 +6,7 @@ import re
 import pytest
 from structlog.testing import capture_logs
 
-from enosed.demo.stage import open_stage
+from enosed.demo.rig import open_rig
 from support.command import enosed
 from support.daemon import in_process, until
 from support.sensors import bme688, chempro
@@ -17,7 +17,7 @@ from support.sensors import bme688, chempro
     [("bench", ("coffee", "grape"), 40, 30, 120), ("fridge", ("banana", "chicken"), 240, 200, 700)],
 )
 async def test_record_train_activate_and_a_right_verdict(tmp_path, name, labels, rise, seconds, purge):
-    async with open_stage(tmp_path, None, (math.inf, math.inf)) as stage:
+    async with open_rig(tmp_path, None, (math.inf, math.inf)) as stage:
         nose = getattr(stage, name)
         bring, remove = (
             (stage.scents.present, stage.scents.purge) if name == "bench" else (stage.foods.put, stage.foods.empty)
@@ -50,7 +50,7 @@ async def test_record_train_activate_and_a_right_verdict(tmp_path, name, labels,
 async def test_unplugged_sensors_go_offline_say_why_once_and_return_unaided(tmp_path):
     rig = bme688()
     with chempro(tmp_path) as (device, bench), capture_logs() as logs:
-        bench.patience = rig.driver.patience = 1e9
+        bench.timeout = rig.driver.timeout = 1e9
         device.clock.speed = rig.clock.speed = 200
         async with in_process(tmp_path / "state", bench=lambda _: bench, fridge=lambda _: rig.driver) as daemon:
 
@@ -75,12 +75,12 @@ async def test_unplugged_sensors_go_offline_say_why_once_and_return_unaided(tmp_
 def test_the_demo_shows_what_it_tells_of(tmp_path):
     shown = enosed("demo", cwd=tmp_path).stdout
     bench, fridge = (re.findall(rf"enosed/demo/{name}/verdict +(.*)", shown) for name in ("bench", "fridge"))
-    named = [verdict.split(" (")[0] for verdict in bench if not verdict.startswith("air")]
+    named = [re.split(r" \(|:", verdict)[0] for verdict in bench if not verdict.startswith("air")]
     assert list(dict.fromkeys(named)) == [
         *("cinnamon", "coffee", "grape", "lemon peel", "pineapple", "strawberry"),
-        *("unknown: not recognised", "vanilla"),
+        *("not recognised", "vanilla"),
     ]
-    for start in ("fruit / banana / fresh", "fruit / banana / rotten", "ambiguous: fruit, "):
+    for start in ("fruit / banana / fresh", "fruit / banana / rotten", "fruit, the rest unclear"):
         assert any(verdict.startswith(start) for verdict in fridge), shown
     assert set(re.findall(r"/phase +(\w+)", shown)) == {"warming", "baseline", "transient", "stable", "recovering"}
     assert "says nothing about accuracy" in shown

@@ -4,7 +4,6 @@ import asyncio
 import os
 import signal
 import subprocess
-from contextlib import aclosing
 
 import numpy as np
 import pytest
@@ -15,10 +14,10 @@ from enose_drivers.clock import Clock
 from enose_drivers.errors import DeviceError
 from enose_drivers.files import read_recording
 from enose_drivers.sim.chempro import ChemProSimulator
-from enosed.direct import persistent_readings
+from enosed.cli.read import Printer, read_device
 from support.command import ENOSED, enosed
 from support.daemon import open_nose, sniff, until
-from support.sensors import bme688, failure
+from support.sensors import bme688
 
 # Puts a simulated chip behind smbus2 in the command's own process, and notes at its exit whether the heater is on.
 SITE = """
@@ -73,35 +72,29 @@ def test_a_bme688_needs_no_warm_up_and_is_off_after_a_kill(tmp_path):
     assert (tmp_path / "heating").read_text() == "False"
 
 
-async def test_reading_goes_on_through_a_reset_and_gives_up_on_a_chip_that_stays_away():
-    rig, complaints = bme688(), []
+async def test_reading_goes_on_through_a_reset_and_gives_up_on_a_chip_that_stays_away(capsys):
+    rig = bme688()
     rig.clock.after(15, rig.chip.brown_out)
     rig.clock.after(45, rig.bus.chips.clear)
-    message, readings = await failure(persistent_readings(rig.driver, complaints.append))
-    assert len(readings) == 3
-    assert "reset itself" in complaints[0]
-    assert "no sensor answers" in message
+    with pytest.raises(DeviceError, match="no sensor answers"):
+        await read_device("nose", rig.driver, printer := Printer(None, Clock(20)))
+    assert printer.printed == 3 and "reset itself" in capsys.readouterr().err
 
 
-async def test_a_chip_that_drops_out_before_its_first_reading_is_waited_for():
-    rig, complaints = bme688(), []
+async def test_a_chip_that_drops_out_before_its_first_reading_is_waited_for(capsys):
+    rig = bme688()
     rig.clock.after(3, rig.bus.chips.clear)
-
-    def complain(reason):
-        complaints.append(reason)
-        rig.clock.after(9, lambda: rig.bus.chips.update({0x76: rig.chip}))
-
-    async with aclosing(persistent_readings(rig.driver, complain)) as readings:
-        assert (await anext(readings)).layout.kind == "bme688"
-    assert "stopped answering" in complaints[0]
+    asyncio.get_running_loop().call_later(0.6, rig.bus.chips.update, {0x76: rig.chip})
+    await read_device("nose", rig.driver, Printer(1, Clock(20)))
+    printed = capsys.readouterr()
+    assert "kind: bme688" in printed.out and "stopped answering" in printed.err
 
 
 async def test_reading_from_the_daemon_goes_on_through_an_outage(tmp_path):
     config, air = configure(tmp_path, 'driver = "serial-lines"\nport = "absent"'), iter(sniff("air", seconds=5000))
     async with open_nose(tmp_path / "state") as nose:
-        audience = nose.daemon.sensor("nose").audience
         reading = asyncio.create_task(asyncio.to_thread(enosed, "read", "nose", "-c", config, "--count", 3))
-        await until(lambda: len(audience) == 2)
+        await until(lambda: nose.daemon.bus.subscribers.get("nose"))
         await nose.play([next(air), DeviceError("a loose plug")])
         while not reading.done():
             await nose.play([next(air)])

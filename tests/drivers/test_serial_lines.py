@@ -13,6 +13,7 @@ from enose_drivers.driver import Context
 from enose_drivers.serial_lines import SerialLinesSettings
 from enose_drivers.serial_lines.decoder import CYCLES, Decoder
 from enose_drivers.sim.terminal import Terminal
+from enosed.config import build_driver
 from support.sensors import failure, more, take
 
 BOOT = (
@@ -141,7 +142,7 @@ async def printing(board, lines):
 
 async def test_a_replugged_board_keeps_its_header(tmp_path):
     with Terminal(tmp_path / "board") as board:
-        driver = SerialLinesSettings(port=board.port, warmup_seconds=600).build(Context())
+        driver = build_driver(SerialLinesSettings(port=board.port, warmup_seconds=600), Context())
         async with aclosing(driver.readings()) as stream:
             async with printing(board, b"mq2,mq3\n123,4\n123,4\n"):
                 before = await more(stream, 3)
@@ -171,7 +172,7 @@ def test_a_line_that_was_joined_midway_is_no_row():
 @pytest.mark.parametrize(("lines", "said"), [(b"", "prints nothing"), (b"\xfe\x80", "`baud`"), (b"x=1\n", "not rows")])
 async def test_a_board_that_gives_no_reading_is_explained(tmp_path, lines, said):
     with Terminal(tmp_path / "board") as board:
-        driver = SerialLinesSettings(port=board.port, timeout_seconds=0.3).build(Context())
+        driver = build_driver(SerialLinesSettings(port=board.port, timeout_seconds=0.3), Context())
         async with printing(board, lines):
             for _ in range(30):  # a busy machine may not get to print in time
                 if said in (message := (await failure(driver.readings()))[0]):

@@ -8,6 +8,7 @@ from enose_drivers.clock import Clock
 from enose_drivers.driver import Context
 from enose_drivers.errors import BadFile
 from enose_drivers.replay import ReplaySettings
+from enosed.config import build_driver
 from support import bosch_files as bosch
 from support.command import enosed
 
@@ -23,14 +24,14 @@ class SteppedClock(Clock):
         return self.time
 
     async def sleep(self, seconds):
-        self.sleeps.append((seconds, self.driver.patience))
+        self.sleeps.append((seconds, self.driver.timeout))
         self.time += seconds
         await asyncio.sleep(0)
 
 
 async def play(path, **keys):
     clock = SteppedClock()
-    clock.driver = ReplaySettings(path=path, **keys).build(Context(clock))
+    clock.driver = build_driver(ReplaySettings(path=path, **keys), Context(clock))
     return [reading async for reading in clock.driver.readings()], clock
 
 

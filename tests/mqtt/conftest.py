@@ -1,7 +1,7 @@
 import pytest
 import structlog
 
-from enosed.mqtt import publisher
+from enosed.homeassistant import bridge
 from support.broker import MOSQUITTO, Broker
 from support.stage import Stage
 
@@ -33,7 +33,7 @@ def stage(tmp_path):
 
 @pytest.fixture
 def quick_ticks(monkeypatch):
-    monkeypatch.setattr(publisher, "TICK", 0.005)
+    monkeypatch.setattr(bridge, "TICK", 0.005)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import tracemalloc
 
 import pytest
 
-from enosed.mqtt import controls
+from enosed.homeassistant import commands
 from support.stage import FRIDGE, NODE, Stage, hear, until
 
 COMMAND = f"{FRIDGE}/command"
@@ -74,7 +74,9 @@ async def test_a_bad_command_is_refused_with_the_reason(send, heard, stage):
     assert stage.commands == []
 
 
-async def test_a_huge_message_is_refused_without_being_held_in_memory(send, broker, heard):
+async def test_a_huge_message_stays_with_the_broker(send, broker, heard):
+    if broker.embedded:
+        pytest.skip("the limit needs MQTT 5")
     publisher = f"""
 import paho.mqtt.publish
 paho.mqtt.publish.single("{COMMAND}/record", bytes(20_000_000), qos=1, hostname="127.0.0.1", port={broker.port})
@@ -84,18 +86,19 @@ paho.mqtt.publish.single("{COMMAND}/record", bytes(20_000_000), qos=1, hostname=
         tracemalloc.start()
         try:
             await asyncio.to_thread(subprocess.run, [sys.executable, "-c", publisher], check=True)
+            notices.publish(f"{COMMAND}/record", "x" * 5000)
             notice = await hear(notices, f"{FRIDGE}/notice")
             _, peak = tracemalloc.get_traced_memory()
         finally:
             tracemalloc.stop()
-    assert "longer than" in notice["message"] and peak < 3_000_000
+    assert "longer than" in notice["message"] and len(notices.messages) == 1 and peak < 3_000_000
 
 
 async def test_a_flood_is_dropped_with_one_warning(send, stage, logged):
-    for _ in range(4 * controls.BURST):
+    for _ in range(4 * commands.BURST):
         send("train")
-    await until(lambda: logged and len(stage.commands) >= controls.BURST)
-    assert len(stage.commands) < 4 * controls.BURST
+    await until(lambda: logged and len(stage.commands) >= commands.BURST)
+    assert len(stage.commands) < 4 * commands.BURST
     assert [line["event"] for line in logged] == ["dropping commands"]
 
 

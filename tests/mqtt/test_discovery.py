@@ -3,7 +3,6 @@
 import asyncio
 import json
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,7 +10,7 @@ import pytest
 from enose_drivers.errors import BadFile
 from enose_drivers.reading import Layout
 from enosed.core.events import LabelPath
-from enosed.mqtt.ledger import Ledger
+from enosed.homeassistant.state import MqttState
 from support.stage import FRIDGE, NODE, Stage, hear, until
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "mqtt-1.json"
@@ -58,7 +57,7 @@ async def test_a_sensor_removed_by_a_reload_leaves_nothing(broker, heard, tmp_pa
         stage.remove("cellar")
         await until(lambda: "cellar" not in str(broker.retained("#")))
         await hear(heard, f"{FRIDGE}/state")
-    assert "cellar" not in str(Ledger(tmp_path).retained)
+    assert "cellar" not in str(MqttState(tmp_path).retained)
 
 
 async def test_ghosts_of_an_earlier_configuration_are_removed(broker, tmp_path, quick_ticks):
@@ -74,7 +73,7 @@ async def test_ghosts_of_an_earlier_configuration_are_removed(broker, tmp_path, 
 async def test_an_entity_that_goes_is_first_named_by_its_platform_alone(broker, heard, stage):
     async with stage.linked(broker.port):
         await hear(heard, f"{NODE}/availability", "online")
-    stage.sensors["fridge"] = replace(stage.status("fridge"), layout=Layout(("gas_0",)))
+    stage.sensors["fridge"] = stage.status("fridge").model_copy(update={"layout": Layout(("gas_0",))})
     async with stage.linked(broker.port, commands=False):
         await until(lambda: len(configs(heard)) == 3)
     _, removal, last = (config["components"] for config in configs(heard))
@@ -157,15 +156,15 @@ async def test_home_assistants_birth_brings_discovery_and_state_but_no_event(bro
 
 def test_the_first_format_opens_and_a_newer_or_damaged_file_is_refused(tmp_path):
     file = Path(shutil.copy(FIXTURE, tmp_path / "mqtt.json"))
-    ledger = Ledger(tmp_path)
+    ledger = MqttState(tmp_path)
     assert ledger.id == "0123456789ab" and ledger.forms["fridge"].label == "milk"
     assert "enosed/kitchen/availability" in ledger.retained
     file.write_text('{"format": 2}')
     with pytest.raises(BadFile, match="Update enosed"):
-        Ledger(tmp_path)
+        MqttState(tmp_path)
     file.write_text('{"format": 1, "id": "a/#"}')
     with pytest.raises(BadFile, match="or delete it"):
-        Ledger(tmp_path)
+        MqttState(tmp_path)
 
 
 async def test_a_state_folder_that_cannot_be_written_does_not_stop_publishing(broker, heard, tmp_path, logged):

@@ -7,7 +7,7 @@ import os
 import pytest
 
 from enosed.mqtt import client, outbox
-from enosed.mqtt.connection import connect
+from enosed.mqtt.client import connect
 from enosed.mqtt.settings import MqttSettings
 from support import daemon
 from support.broker import Broker, free_port
@@ -117,6 +117,13 @@ async def test_a_stalled_broker_is_handed_no_verdict_to_pass_on_later(broker, he
     assert "gone by then" not in str(heard.messages)
 
 
+async def test_a_broker_that_does_not_know_mqtt_5_is_spoken_to_in_3_1_1(stage, monkeypatch):
+    monkeypatch.setattr(client, "TIMEOUT", 1)
+    with Broker(embedded=True) as broker, broker.listen("enosed/#") as heard:
+        async with stage.linked(broker.port, protocol="auto"):
+            await hear(heard, f"{NODE}/availability", "online")
+
+
 async def test_a_broker_that_falls_too_far_behind_gets_the_present_state(broker, heard, stage, monkeypatch):
     monkeypatch.setattr(outbox, "MAX_WAITING", 50)
     async with stage.linked(broker.port):
@@ -167,7 +174,7 @@ async def test_hours_without_a_broker_leave_nothing_behind(trouble, hours, tmp_p
                 burst(stage, 3)
                 if not footprints or stage.clock.now() >= hours * 3600:
                     footprints.append(footprint())
-                assert link.problem and len(link._outbox) == 0
+                assert link.problem and len(link.outbox) == 0
                 attempts.task_done()
         if trouble == "stalled":
             silent.close()

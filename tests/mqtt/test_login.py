@@ -7,8 +7,8 @@ import pytest
 from pydantic import ValidationError
 
 from enosed.errors import BadInput, Failure
-from enosed.mqtt import client, connection
-from enosed.mqtt.connection import check_broker
+from enosed.mqtt import client
+from enosed.mqtt.client import try_broker
 from enosed.mqtt.settings import MqttSettings
 from support.broker import MOSQUITTO, Broker
 from support.stage import until
@@ -41,18 +41,18 @@ async def test_a_corrected_password_file_is_taken_up_and_never_logged(guarded, s
 async def test_the_password_can_be_a_systemd_credential(guarded, tmp_path, monkeypatch):
     settings = MqttSettings(port=guarded.port, username="nose")
     with pytest.raises(Failure, match="refused the login"):
-        await check_broker(settings)
+        await try_broker(settings)
     (tmp_path / "mqtt-password").write_text(f"{SECRET}\n")
     monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path))
-    await check_broker(settings)
-    await check_broker(settings.model_copy(update={"password_file": tmp_path / "out of reach"}))
+    await try_broker(settings)
+    await try_broker(settings.model_copy(update={"password_file": tmp_path / "out of reach"}))
 
 
 @needs_mosquitto
 async def test_an_access_list_that_drops_our_messages_is_reported(guarded, monkeypatch):
-    monkeypatch.setattr(connection, "ECHO_WITHIN", 0.1)
+    monkeypatch.setattr(client, "ECHO_WITHIN", 0.1)
     with pytest.raises(Failure, match="access list"):
-        await check_broker(MqttSettings(port=guarded.port, username="guest", password=SECRET))
+        await try_broker(MqttSettings(port=guarded.port, username="guest", password=SECRET))
 
 
 @needs_mosquitto
@@ -63,15 +63,15 @@ async def test_tls_checks_the_broker_and_can_show_a_certificate(tmp_path, monkey
     lines = [f"cafile {cert}", f"certfile {cert}", f"keyfile {key}", "require_certificate true"]
     with Broker("allow_anonymous true", *lines) as broker:
         good = MqttSettings(host="localhost", port=broker.port, tls=True, ca_file=cert, cert_file=cert, key_file=key)
-        await check_broker(good)
+        await try_broker(good)
         for wrong in ({"ca_file": None}, {"host": "127.0.0.1"}):
             with pytest.raises(Failure, match="is not trusted"):
-                await check_broker(good.model_copy(update=wrong))
+                await try_broker(good.model_copy(update=wrong))
         with monkeypatch.context() as patch, pytest.raises(Failure, match="tls"):
             patch.setattr(client, "TIMEOUT", 0.2)
-            await check_broker(MqttSettings(port=broker.port))
+            await try_broker(MqttSettings(port=broker.port))
         with pytest.raises(BadInput, match=r"key\.pem: cannot load"):
-            await check_broker(good.model_copy(update={"ca_file": key}))
+            await try_broker(good.model_copy(update={"ca_file": key}))
 
 
 def test_a_missing_password_file_is_named_and_an_unlocked_copy_needs_none(tmp_path):

@@ -14,16 +14,18 @@ from hypothesis import strategies as st
 from enose_drivers.clock import Clock
 from enose_drivers.driver import Context
 from enose_drivers.errors import DeviceError
+from enosed.config import build_driver
 from enosed.mqtt import source
-from enosed.mqtt.channels import Decoder, Unreadable
+from enosed.mqtt.decoder import MessageDecoder, Unreadable
 from enosed.mqtt.settings import MqttSettings, MqttSourceSettings
+from enosed.mqtt.subscriptions import Subscriptions
 from support.stage import NODE, hear, until
 
 PANTRY = MqttSourceSettings(topic="pantry/readings")
 
 
 def decode(*messages, channels=None, every=1.0):
-    decoder = Decoder(channels, 150, Counter())
+    decoder = MessageDecoder(channels, 150, Counter())
     payloads = [each if isinstance(each, bytes) else json.dumps(each).encode() for each in messages]
     return [decoder.decode(payload, 1000 + every * number) for number, payload in enumerate(payloads)]
 
@@ -109,7 +111,7 @@ OBJECTS = st.dictionaries(NAMES, VALUES, max_size=4).map(lambda fields: json.dum
 
 @given(st.lists(OBJECTS | st.binary(max_size=30), max_size=8))
 def test_any_messages_give_refusals_or_sound_readings_in_time_order(payloads):
-    decoder, last = Decoder(None, 150, Counter()), -math.inf
+    decoder, last = MessageDecoder(None, 150, Counter()), -math.inf
     for arrival, payload in enumerate(payloads):
         with suppress(Unreadable):
             reading = decoder.decode(payload, arrival)
@@ -123,7 +125,7 @@ async def test_readings_come_over_the_daemons_connection_also_after_an_outage(ei
         node.publish(PANTRY.topic, {"gas": 1}, retain=True)
         node.catch_up()
         async with stage.linked(either_broker.port) as link:
-            driver = link.source(PANTRY, Context())
+            driver = source.MqttSource(PANTRY, Context(), link.subscriptions)
             await hear(node, f"{NODE}/availability", "online")
             node.publish(PANTRY.topic, "garbage")
             node.publish(PANTRY.topic, {"gas": 2})
@@ -149,11 +151,11 @@ async def first_reading(driver, node):
 async def test_a_source_added_by_a_reload_is_subscribed(broker, heard, stage):
     async with stage.linked(broker.port) as link:
         await until(lambda: link.problem is None)
-        assert await first_reading(link.source(PANTRY, Context()), heard) == {"gas": 2}
+        assert await first_reading(source.MqttSource(PANTRY, Context(), link.subscriptions), heard) == {"gas": 2}
 
 
 async def test_without_a_daemon_it_connects_by_itself(broker, heard):
-    driver = PANTRY.build(Context(), MqttSettings(port=broker.port))
+    driver = build_driver(PANTRY, Context(), MqttSettings(port=broker.port))
     assert await first_reading(driver, heard) == {"gas": 2}
     broker.stop()
     with pytest.raises(DeviceError, match="cannot be reached"):
@@ -165,17 +167,19 @@ async def test_without_a_daemon_it_connects_by_itself(broker, heard):
     [(None, b"", "No message on pantry/readings for 150 s"), ("Down.", b"", "Down"), (None, b"21.5", "JSON object")],
 )
 async def test_silence_is_explained(outage, payload, reason):
-    driver = source.MqttSource(PANTRY, Context(Clock(1e5)), source.Feeds(lambda: outage))
-    driver.receive(payload)
+    driver = source.MqttSource(PANTRY, Context(Clock(1e5)), subscriptions := Subscriptions())
+    subscriptions.problem = outage
+    if payload:
+        driver.receive(PANTRY.topic, payload)
     with pytest.raises(DeviceError, match=reason):
         await anext(driver.readings())
 
 
 async def test_a_long_silence_is_raised_once_so_that_the_return_is_not_delayed():
-    driver = source.MqttSource(PANTRY, Context(Clock(1e6)), source.Feeds(lambda: None))
+    driver = source.MqttSource(PANTRY, Context(Clock(1e6)), Subscriptions())
     with pytest.raises(DeviceError):
         await anext(driver.readings())
-    asyncio.get_running_loop().call_later(0.05, driver.receive, b'{"gas": 1}')
+    asyncio.get_running_loop().call_later(0.05, driver.receive, PANTRY.topic, b'{"gas": 1}')
     async with aclosing(driver.readings()) as readings:
         assert by_name(await anext(readings)) == {"gas": 1}
         with pytest.raises(DeviceError):
@@ -183,7 +187,7 @@ async def test_a_long_silence_is_raised_once_so_that_the_return_is_not_delayed()
 
 
 def test_a_flood_is_dropped_and_counted():
-    driver = source.MqttSource(PANTRY, Context(), source.Feeds(lambda: None))
+    driver = source.MqttSource(PANTRY, Context(), Subscriptions())
     for _ in range(3 * source.BURST):
-        driver.receive(b'{"gas": 1}')
+        driver.receive(PANTRY.topic, b'{"gas": 1}')
     assert source.BURST < driver.counters["dropped_messages"] <= 2 * source.BURST

@@ -12,9 +12,10 @@ from enose_models.errors import ModelError
 from enose_models.estimators import Neighbours
 from enose_models.features import Batch, extract
 from enose_models.model import load_model
-from enose_models.recipes import RECIPES, Method, load_recipe
+from enose_models.recipes import RECIPES, Method
 from enosed.errors import BadInput
 from enosed.study.outcomes import Run
+from enosed.training.recipe_file import load_recipe
 from enosed.training.train import train
 from support.command import enosed
 
@@ -99,11 +100,11 @@ def test_the_manuals_recipes_train(text, tmp_path, corpus):
         ('name = "\\u001b[2J"', "name: "),
         ("steps = [", "not valid TOML"),
         ("a = " + "[" * 5000, "not valid TOML"),
-        ("#" * 70000, "over 64 KiB"),
+        ("#" * 1_100_000, "over 1 MiB"),
         ("format = 2\nnovelty = 1", "recipe format 2.*Upgrade"),
-        ("voter = []", "no key 'voter'. Write 'voters'"),
+        ("voter = []", "unknown key. Did you mean 'voters'"),
         ('steps = "pca"', "steps: .*list in square brackets"),
-        ('steps = ["pca96"]', "steps: there is no step 'pca96'. Write 'pca9"),
+        ('steps = ["pca96"]', "steps: there is no step 'pca96'. Did you mean 'pca9"),
         ('views = ["level+smell"]', "views: there is no feature 'smell'"),
         ('views = ["response"]', "needs no onset"),
         ("views = []", "needs no onset"),
@@ -111,7 +112,7 @@ def test_the_manuals_recipes_train(text, tmp_path, corpus):
         ('base = "best"', "base: there is no recipe 'best'"),
         ('voters = [{kind = "qda"}, {kind = "qda"}]', "same name"),
         ('voters = [{kind = "qda"}, {kind = "svm"}]', "voters.2.kind: there is no kind 'svm'"),
-        ('voters = [{kind = "forest", tree = 5}]', "no setting 'tree'. Write 'trees'"),
+        ('voters = [{kind = "forest", tree = 5}]', "no setting 'tree'. Did you mean 'trees'"),
         ('voters = [{kind = "forest", trees = "many"}]', "voters.1.trees: .*integer"),
         ('voters = [{kind = "forest", trees = 0}]', "voters.1: .*range"),
         ('voters = [{kind = "mlp", hidden = 1000000}]', "from 0 to 1,000"),

@@ -25,9 +25,10 @@ HOST = "127.0.0.1"
 PATIENCE = 60
 MOSQUITTO = shutil.which("mosquitto", path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/usr/local/sbin"]))
 
+_EMBEDDED_PORTS = set()
 _EMBEDDED = """
 import asyncio, sys
-from enosed.mqtt.embedded import embedded_broker
+from enosed.demo.broker import embedded_broker
 async def serve():
     async with embedded_broker(int(sys.argv[1])):
         await asyncio.Event().wait()
@@ -47,6 +48,11 @@ def until(condition, what="the condition", patience=PATIENCE):
 def free_port():
     with socket.create_server((HOST, 0)) as probe:
         return probe.getsockname()[1]
+
+
+def protocol(port):
+    """The embedded broker would leave an attempt with MQTT 5 waiting."""
+    return {"protocol": "3.1.1"} if port in _EMBEDDED_PORTS else {}
 
 
 def accepts(port):
@@ -73,6 +79,7 @@ class Broker:
 
     def start(self):
         """Start, or start again on the same port with no retained messages."""
+        (_EMBEDDED_PORTS.add if self.embedded else _EMBEDDED_PORTS.discard)(self.port)
         if self.embedded:
             command = [sys.executable, "-c", _EMBEDDED, str(self.port)]
         else:
@@ -148,13 +155,17 @@ class Listener:
     def _note(self, _client, _data, message):
         if message.topic == self._echo:
             self._echoed.set()
-        elif not message.topic.startswith("test/echo/"):
+        elif not message.topic.startswith("test/echo/") and self._wants(message):
             text = message.payload.decode(errors="replace")
             try:
                 payload = json.loads(text) if text.startswith("{") else text
             except ValueError:
                 payload = text
             self.messages.append(Message(message.topic, payload, bool(message.retain)))
+
+    def _wants(self, message):
+        """The embedded broker greets each new client with the retained messages of everybody else's subscriptions."""
+        return not message.retain or any(paho.topic_matches_sub(topic, message.topic) for topic in self._filters)
 
     def publish(self, topic, payload, retain=False):
         assert self._subscribed.wait(PATIENCE), "not connected"

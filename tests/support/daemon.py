@@ -14,11 +14,12 @@ from enose_drivers.driver import Driver
 from enose_drivers.files import write_recording
 from enose_drivers.serial_lines import SerialLinesSettings
 from enose_drivers.sim.scents import Bench
+from enosed.bus import NewReading, StatusChange
 from enosed.config import Config, load_config
-from enosed.daemon.client import Client
-from enosed.daemon.listener import Listener
+from enosed.daemon.client import DaemonClient
 from enosed.daemon.service import Daemon
 from enosed.datasets import Addition, add_recordings
+from enosed.status import Notice
 from support import broker
 from support.command import ENOSED
 
@@ -83,7 +84,7 @@ class VirtualClock(Clock):
 class Feed(Driver):
     """Yields what it is fed, raises an exception that it is fed, and ends at None."""
 
-    patience = 1e9
+    timeout = 1e9
 
     def __init__(self):
         self.opened = self.closed = 0
@@ -113,18 +114,22 @@ class Feed(Driver):
             self.closed += 1
 
 
-class Ears(Listener):
+class Ears:
     def __init__(self):
         self.readings, self.events, self.notices = [], [], []
 
-    def on_reading(self, sensor, reading):
-        self.readings.append(reading)
+    def __call__(self, event):
+        if isinstance(event, NewReading):
+            self.readings.append(event.reading)
+        elif not isinstance(event, StatusChange):
+            (self.notices if isinstance(event, Notice) else self.events).append(event)
 
-    def on_event(self, event):
-        self.events.append(event)
 
-    def on_notice(self, notice):
-        self.notices.append(notice)
+async def finish(sensor):
+    """Wait until the sensor has no job, and return its latest notice."""
+    while sensor.jobs:
+        await asyncio.wait([job.task for job in sensor.jobs.values()])
+    return sensor.status().notice
 
 
 def in_process(state_dir, clock=None, **drivers):
@@ -147,7 +152,7 @@ class Nose:
         return await self.daemon.execute(command, {"sensor": "nose", **arguments})
 
     async def finish(self):
-        return await self.daemon.finish("nose")
+        return await finish(self.daemon.sensor("nose"))
 
     async def activate(self, path):
         from enosed.registry import Registry
@@ -161,7 +166,7 @@ class Nose:
 async def open_nose(state_dir, clock=None):
     feed, ears = Feed(), Ears()
     async with in_process(state_dir, clock, nose=feed) as daemon:
-        with daemon.listening(ears):
+        with daemon.bus.subscribed(ears):
             yield Nose(daemon, feed, ears)
 
 
@@ -182,8 +187,8 @@ def running(config, **options):
     log = config.with_name("log.txt")
     with log.open("w") as output, subprocess.Popen([ENOSED, "run", "-c", config], stderr=output, **options) as process:
         try:
-            process.client, process.log = Client(load_config(config).state_dir), log.read_text
-            process.status = lambda name="tape": process.client.call("status")["sensors"].get(name)
+            process.client, process.log = DaemonClient(load_config(config).state_dir), log.read_text
+            process.status = lambda name="tape": process.client.status().model_dump(mode="json")["sensors"].get(name)
             wait_until(lambda: process.poll() is not None or process.client.running())
             assert process.poll() is None, process.log()
             yield process

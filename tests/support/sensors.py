@@ -16,6 +16,7 @@ from enose_drivers.sim.chempro import ChemProSimulator
 from enose_drivers.sim.clock import SteppedClock
 from enose_drivers.sim.fridge import Fridge
 from enose_drivers.sim.i2c import BusSimulator
+from enosed.config import build_driver
 
 
 async def take(driver, count):
@@ -66,5 +67,5 @@ def bme688(variant=Variant.BME688, at=0x76, memory=None, node=None, **settings):
 def chempro(folder, warmup=0.0, trace=None, **settings):
     clock = SteppedClock()
     with ChemProSimulator(folder / "chempro", clock, warmup=warmup) as device:
-        yield device, ChemProSettings(port=device.port, **settings).build(Context(clock, trace=trace))
+        yield device, build_driver(ChemProSettings(port=device.port, **settings), Context(clock, trace=trace))
         assert not device.forbidden

@@ -4,15 +4,13 @@ import asyncio
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
-import numpy as np
-
 from enose_drivers.clock import Clock
-from enose_drivers.reading import Layout, Reading
+from enose_drivers.reading import Layout
+from enosed.bus import EventBus, StatusChange
 from enosed.core.events import LabelPath, Phase, PhaseChange, Verdict
-from enosed.daemon.audience import Audience
-from enosed.daemon.status import SensorStatus
-from enosed.mqtt.link import Link
+from enosed.homeassistant.bridge import Bridge
 from enosed.mqtt.settings import MqttSettings
+from enosed.status import SensorStatus
 from support import broker
 
 LAYOUT = Layout(("gas_0", "gas_1", "temperature", "humidity"))
@@ -32,10 +30,9 @@ async def hear(listener, topic, text=None, /, **fields):
 class Stage:
     def __init__(self, state_dir, sensors=("fridge",), speed=50):
         self.state_dir, self.clock = state_dir, Clock(speed)
-        self.sensors = {name: SensorStatus(name, "bme688", layout=LAYOUT) for name in sensors}
+        self.sensors = {name: SensorStatus(source=name, driver="bme688", layout=LAYOUT) for name in sensors}
         self.commands = []
-        self.audience = Audience()
-        self.listening = self.audience.including
+        self.bus = EventBus()
         self._time = 0.0
 
     def status(self, sensor):
@@ -47,26 +44,28 @@ class Stage:
 
     @asynccontextmanager
     async def linked(self, port, **settings):
-        link = Link(MqttSettings(**{"port": port, "node": "kitchen", **settings}), self)
-        task = asyncio.create_task(link.run())
+        bridge = Bridge(MqttSettings(**{"port": port, "node": "kitchen", **broker.protocol(port), **settings}), self)
+        task = asyncio.create_task(bridge.run())
         await asyncio.sleep(0)
         try:
-            yield link
+            yield bridge.link
         finally:
             task.cancel()
             await asyncio.wait([task])
             assert task.cancelled(), task.exception()
 
     def change(self, *events, sensor="fridge", **fields):
-        self.sensors[sensor] = replace(self.sensors[sensor], **fields)
+        self.sensors[sensor] = self.sensors[sensor].model_copy(update=fields)
         for event in events:
-            self.audience.tell("on_event", event)
-        self.audience.tell("on_change", sensor)
+            self.bus.publish(event)
+        self.bus.publish(StatusChange(sensor))
 
     def read(self, *values, sensor="fridge"):
         self._time += 1
-        reading = Reading(self._time, np.array(values or (5e4, 6e4, 4.0, 80.0)), LAYOUT)
-        self.sensors[sensor] = replace(self.sensors[sensor], online=True, reading=reading)
+        named = dict(zip(LAYOUT.columns, values or (5e4, 6e4, 4.0, 80.0), strict=True))
+        self.sensors[sensor] = self.sensors[sensor].model_copy(
+            update={"online": True, "time": self._time, "values": named}
+        )
 
     def phase(self, name, sensor="fridge"):
         self.read(sensor=sensor)
@@ -84,11 +83,11 @@ class Stage:
         return event.as_dict()
 
     def unplug(self, sensor="fridge"):
-        self.change(sensor=sensor, online=False, problem="Unplugged.", reading=None, phase=None, verdict=None)
+        self.change(sensor=sensor, online=False, problem="Unplugged.", time=None, values={}, phase=None, verdict=None)
 
     def remove(self, sensor):
         del self.sensors[sensor]
-        self.audience.tell("on_change", sensor)
+        self.bus.publish(StatusChange(sensor))
 
 
 def events(listener, base=FRIDGE):

@@ -4,11 +4,11 @@ import zlib
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack, suppress
 
+from enose_drivers.bme688 import ADDRESSES
 from enose_drivers.bme688 import registers as reg
 from enose_drivers.bme688.bus import Device, NoAnswer
 from enose_drivers.bme688.calibration import Calibration, read_calibration
 from enose_drivers.bme688.registers import Variant
-from enose_drivers.bme688.settings import ADDRESSES
 from enose_drivers.bosch.profiles import STEPS, HeaterProfile
 from enose_drivers.clock import Clock
 from enose_drivers.errors import DeviceError, DeviceLost

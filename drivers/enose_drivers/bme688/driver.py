@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from enose_drivers.bme688 import Bme688Settings
 from enose_drivers.bme688.bus import Adapter, Device, NoAnswer, open_device, stuck
 from enose_drivers.bme688.chip import ChipReset, find_chip
 from enose_drivers.bme688.scanner import FRUITLESS_CYCLES, Scan, Scanner, Stopped
-from enose_drivers.bme688.settings import Bme688Settings
 from enose_drivers.bosch.cycles import COLUMNS
 from enose_drivers.bosch.profiles import STEPS
 from enose_drivers.driver import Context, Driver
@@ -53,7 +53,7 @@ class Bme688(Driver):
         self._adapter = adapter or Adapter.numbered(settings.bus)
         self._profile, self._duty = settings.heating()
         self._layout = settings.layout()
-        self.patience = 30 + (self._duty.sleeps + FRUITLESS_CYCLES + 1) * self._profile.seconds
+        self.timeout = 30 + (self._duty.sleeps + FRUITLESS_CYCLES + 1) * self._profile.seconds
         self._thread: threading.Thread | None = None
         self._device: Device | None = None
         self._clipped_for: dict[int, int] = {}

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from enose_drivers.driver import Context, Driver, Settings
+from enose_drivers.driver import DriverSettings
 from enose_drivers.reading import Layout
 
 CHANNELS = (*range(1, 8), *range(9, 16))
@@ -13,16 +13,11 @@ ABSOLUTE = Layout((*(f"IMS_abs{channel}" for channel in CHANNELS), *_WEATHER), k
 RELATIVE = Layout((*(f"IMS_rel{channel}" for channel in CHANNELS), *_WEATHER), kind="chempro")
 
 
-class ChemProSettings(Settings):
+class ChemProSettings(DriverSettings):
     driver: Literal["chempro"] = "chempro"
     port: Path
     currents: Literal["auto", "absolute", "relative"] = "auto"
     """`auto` asks for absolute currents, and takes relative ones if the device refuses."""
-
-    def build(self, context: Context) -> Driver:
-        from enose_drivers.chempro.driver import ChemPro
-
-        return ChemPro(self, context)
 
     def layout(self) -> Layout:
         if self.currents == "auto":  # either may come, so a model for either passes until the first reading

@@ -26,7 +26,7 @@ _SIDESTEP = 0.4
 
 
 class ChemPro(Driver):
-    patience = 75.0
+    timeout = 75.0
 
     def __init__(self, settings: ChemProSettings, context: Context) -> None:
         super().__init__(context)

@@ -5,11 +5,11 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from enose_drivers.driver import Context, Driver, Settings
+from enose_drivers.driver import DriverSettings
 from enose_drivers.reading import MAX_COLUMNS
 
 
-class SerialLinesSettings(Settings):
+class SerialLinesSettings(DriverSettings):
     driver: Literal["serial-lines"] = "serial-lines"
     port: Path
     baud: int = Field(115200, ge=300, le=4_000_000)
@@ -35,8 +35,3 @@ class SerialLinesSettings(Settings):
             if not Table(columns).layout.gas:
                 raise ValueError("none of these is a gas channel: their names stand for time, weather or counters")
         return columns
-
-    def build(self, context: Context) -> Driver:
-        from enose_drivers.serial_lines.driver import SerialLines
-
-        return SerialLines(self, context)

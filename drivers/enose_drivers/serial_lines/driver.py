@@ -20,7 +20,7 @@ _TICK = 0.0001
 class SerialLines(Driver):
     def __init__(self, settings: SerialLinesSettings, context: Context) -> None:
         super().__init__(context)
-        self.patience = settings.timeout_seconds + 10  # its own time-out comes first, and can say why
+        self.timeout = settings.timeout_seconds + 10  # its own time-out comes first, and can say why
         self._settings = settings
         self._time = -math.inf
 

@@ -1,0 +1,65 @@
+"""What the bridge remembers across restarts: who it is, what it left on the broker, and what was typed."""
+
+import asyncio
+import secrets
+from pathlib import Path
+
+import structlog
+from pydantic import BaseModel, ConfigDict, Field
+
+from enose_drivers.errors import BadFile
+from enosed import stored
+
+MAX_SECONDS = 3600
+
+log = structlog.get_logger()
+
+
+class Form(BaseModel):
+    """The fields that Home Assistant's Record and Correct buttons read."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    label: str = ""
+    category: str = ""
+    freshness: str = ""
+    seconds: int = Field(0, ge=0, le=MAX_SECONDS)
+    """0 leaves the length to the daemon."""
+
+
+class _Content(BaseModel):
+    id: str = Field(pattern=r"^[0-9a-f]{12}$")
+    retained: dict[str, str] = {}
+    forms: dict[str, Form] = {}
+
+
+class MqttState:
+    def __init__(self, state_dir: Path) -> None:
+        self._path = state_dir / "mqtt.json"
+        self._saved: _Content | None = None
+        self._failing = False
+        try:
+            self._saved = content = stored.load(self._path, _Content)
+        except FileNotFoundError:
+            content = _Content(id=secrets.token_hex(6))
+        except stored.NewerFormat:
+            raise
+        except BadFile as error:
+            raise BadFile(f"{error} Restore it, or delete it and Home Assistant will see new devices.") from None
+        self.id = content.id
+        self.retained = dict(content.retained)
+        """Each topic with a retained message of ours. For a discovery topic, its entities as `platform.key` words."""
+        self.forms = dict(content.forms)
+
+    async def save(self) -> None:
+        """Write it if it changed. A full disk does not stop the publishing."""
+        if self._saved and self._saved.retained == self.retained and self._saved.forms == self.forms:
+            return
+        content = _Content(id=self.id, retained=self.retained, forms=self.forms)
+        try:
+            await asyncio.to_thread(stored.save, self._path, content)
+            self._saved, self._failing = content, False
+        except OSError as error:
+            if not self._failing:
+                log.warning("cannot save", path=str(self._path), reason=error.strerror)
+            self._failing = True
