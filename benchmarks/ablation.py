@@ -19,8 +19,8 @@ from joblib import Parallel, delayed
 
 from enose_models.recipes import DEFAULT, Recipe
 from enosed.datasets import load_dataset
-from enosed.study.corpus import Corpus, make_corpus
 from enosed.study.evaluation import evaluate
+from enosed.study.loading import LoadedDataset, load_study
 from enosed.study.splits import make_split
 from enosed.training.examples import read_examples
 
@@ -77,20 +77,20 @@ PARTS: dict[str, Part] = {
 
 
 @cache
-def corpus_of(manifest: Path) -> Corpus:
+def load(manifest: Path) -> LoadedDataset:
     dataset = load_dataset(manifest)
     lag = float(dataset.entries[0].extra["lag"]) if dataset.entries[0].stretch else None
-    return make_corpus(dataset, read_examples(dataset.entries, lambda *_: None), lag=lag)
+    return load_study(dataset, read_examples(dataset.entries, lambda *_: None), lag=lag)
 
 
 def measure(manifest: Path, name: str | None) -> dict[str, float]:
     """In per cent, with this part switched off."""
-    corpus, part = corpus_of(manifest), PARTS[name] if name else DEFAULT
+    loaded, part = load(manifest), PARTS[name] if name else DEFAULT
     with ExitStack() as patches:
         for target, value in part.items() if isinstance(part, dict) else ():
             patches.enter_context(patch(target, value))
         recipe = part if isinstance(part, Recipe) else DEFAULT
-        figures = evaluate(corpus, make_split(corpus.items, "fold"), recipe, quick=True, jobs=1).figures
+        figures = evaluate(loaded, make_split(loaded.items, "fold"), recipe, quick=True, jobs=1).figures
     if streams := figures["streams"]:
         return {"right": 100 * streams["right"], "wrong": 100 * streams["wrong"], "flicker": streams["flicker"]}
     scores = figures["scores"] | {"right": figures["scores"]["accuracy"]}

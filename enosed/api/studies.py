@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from enose_models.card import counted
 from enose_models.fitting.external import as_voter
 from enose_models.fitting.folds import Progress
 from enose_models.recipes import DEFAULT, Recipe
@@ -15,9 +16,8 @@ from enosed.datasets import Dataset
 from enosed.disk import replacing
 from enosed.errors import BadInput
 from enosed.study import evaluation, summary
-from enosed.study.corpus import make_corpus
+from enosed.study.loading import load_study
 from enosed.study.papers import comparison, tables
-from enosed.study.report.page import render
 from enosed.study.splits import make_split
 from enosed.training.examples import read_examples
 
@@ -43,6 +43,8 @@ class Report:
 
     def save(self, path: AnyPath) -> None:
         """As one web page."""
+        from enosed.study.report import render  # it loads matplotlib
+
         with replacing(report_path(path)) as file:
             file.write(render(self._evaluation, self._title))
 
@@ -51,7 +53,7 @@ class Report:
 
     def __repr__(self) -> str:
         figures = self.as_dict()
-        warned = f", with {summary.counted(len(figures['warnings']), 'warning')}" if figures["warnings"] else ""
+        warned = f", with {counted(len(figures['warnings']), 'warning')}" if figures["warnings"] else ""
         return f"<Report of {figures['recipe']['name']} on {self._title}: {self.accuracy:.1%} right{warned}>"
 
 
@@ -93,9 +95,9 @@ def evaluate(
         chosen = _with_estimator(estimator, None if recipe is None else chosen)
     dataset, (reading, working) = as_dataset(data), split_progress(progress, READING)
     seed, jobs = _seed_and_jobs(seed, jobs)
-    corpus = make_corpus(dataset, read_examples(dataset.entries, reading), as_levels(freshness_order), lag)
-    split = make_split(corpus.items, str(folds))
-    found = evaluation.evaluate(corpus, split, chosen, seed=seed, quick=quick, jobs=jobs, progress=working)
+    loaded = load_study(dataset, read_examples(dataset.entries, reading), as_levels(freshness_order), lag)
+    split = make_split(loaded.items, str(folds))
+    found = evaluation.evaluate(loaded, split, chosen, seed=seed, quick=quick, jobs=jobs, progress=working)
     return Report(found, dataset.folder.resolve().name)
 
 

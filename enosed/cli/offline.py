@@ -62,9 +62,9 @@ def import_(files: tuple[str, ...], folder: Path, options: Options, **words: Any
     """
     from enosed.daemon.privileges import become_owner
     from enosed.datasets.import_report import describe
-    from enosed.datasets.importing import Import, Wording
+    from enosed.datasets.importing import Import, LabelOptions
 
-    job = Import([Path(file) for file in files], options, Wording(**words))
+    job = Import([Path(file) for file in files], options, LabelOptions(**words))
     if os.geteuid() == 0:
         from enosed.daemon.privileges import become_owner
 

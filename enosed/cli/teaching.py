@@ -18,7 +18,7 @@ from enosed.daemon.state import StateFolder
 from enosed.datasets import load_dataset
 from enosed.datasets.adding import copy_dataset
 from enosed.datasets.import_report import describe
-from enosed.datasets.importing import Import, Wording
+from enosed.datasets.importing import Import, LabelOptions
 
 
 @click.command()
@@ -109,7 +109,7 @@ def refresh(
     if any(words.values()) and not files:
         raise click.UsageError("Those options describe files. Name a FILE, or use `enosed record` first.")
     state = StateFolder(config.state_dir)
-    dataset, job = state.sensor(name).dataset, Import(files, options, Wording(**words)) if files else None
+    dataset, job = state.sensor(name).dataset, Import(files, options, LabelOptions(**words)) if files else None
     if job:
         job.read_now()
     if origin and origin.casefold() == name.casefold():

@@ -43,7 +43,7 @@ class Added(NamedTuple):
     entry: Entry
     new: bool
     """False if the dataset already held these readings under this label."""
-    rival: Entry | None = None
+    duplicate: Entry | None = None
     """The same readings under other words, which would teach a model two things."""
 
 
@@ -72,8 +72,8 @@ def add_recordings(folder: Path, additions: Iterable[Addition]) -> list[Added]:
             new = known is None or not (entry.path in staged or entry.path.exists())
             if new and entry.path not in staged:
                 staged[entry.path] = _write(staging / str(len(staged)), addition.recording)
-            rival = by_digest.get(_identity(entry)[0]) if known is None and SKIP not in entry.extra else None
-            results.append(Added(entry, new, rival))
+            duplicate = by_digest.get(_identity(entry)[0]) if known is None and SKIP not in entry.extra else None
+            results.append(Added(entry, new, duplicate))
         if staged:
             _move_in(staged, undo)
             _commit(manifest, staging, undo)

@@ -49,8 +49,8 @@ def _advice(reports: Sequence[FileReport]) -> Iterator[str]:
     entries = [added.entry for report in reports for added in report.added]
     if parked := next((entry.label for entry in entries if SKIP in entry.extra), None):
         yield f"To train on {parked!r}, give it a label in manifest.csv and empty its {SKIP!r} cells."
-    if rival := next((added.rival for report in reports for added in report.added if added.rival), None):
-        yield f"The dataset also holds these readings as {rival.label!r}. Delete the wrong rows from manifest.csv."
+    if duplicate := next((added.duplicate for report in reports for added in report.added if added.duplicate), None):
+        yield f"The dataset also holds these readings as {duplicate.label!r}. Delete the wrong rows from manifest.csv."
     if airy := next((entry.label for entry in entries if _CLEAN_AIR.search(entry.label)), None):
         yield f"Only the label {labels.AIR!r} means clean air. If {airy!r} is that, relabel it in manifest.csv."
     layouts = [layout for report in reports for _, layout in report.sizes]

@@ -12,14 +12,15 @@ from enose_drivers.files.streams import Codes
 from enose_drivers.reading import Layout
 from enose_drivers.recording import Recording
 from enosed import labels
-from enosed.datasets import naming, sittings
+from enosed.datasets import sessions
 from enosed.datasets.adding import Added, Addition, add_recordings
 from enosed.datasets.dataset import SKIP
+from enosed.datasets.labelling import Labeller, LabelOptions
 from enosed.datasets.manifest import NAME
-from enosed.datasets.wording import Labeller, Wording
+from enosed.datasets.path_labels import PathLabels, day_in_name
 from enosed.errors import BadInput, Failure
 
-__all__ = ["FileReport", "Import", "Wording"]
+__all__ = ["FileReport", "Import", "LabelOptions"]
 
 SUFFIXES = (".bmerawdata", ".udf", ".bmespecimen", ".db", ".csv", ".tsv", ".txt", ".log", ".dat", ".xlsx")
 """The files that are looked for in a folder."""
@@ -40,11 +41,11 @@ class FileReport:
 class Import:
     """One run of `enosed import`."""
 
-    def __init__(self, paths: Sequence[Path], options: Options, wording: Wording) -> None:
+    def __init__(self, paths: Sequence[Path], options: Options, given: LabelOptions) -> None:
         self.reports = [FileReport(path) for path in dict.fromkeys(_files(paths))]
-        self._options, self._wording = replace(options, foreign=True), wording
+        self._options, self._given = replace(options, foreign=True), given
         self._paths = {report.path for report in self.reports}
-        self._path_labels = naming.PathLabels(self._paths, wording.label_from)
+        self._path_labels = PathLabels(self._paths, given.label_from)
         self._ahead: dict[Path, Contents | None] = {}
 
     def read_now(self) -> None:
@@ -88,12 +89,12 @@ class Import:
         if contents is None:
             return
         report.notes, report.losses = contents.notes, contents.losses
-        labeller = Labeller(path, contents, self._wording, self._path_labels)
+        labeller = Labeller(path, contents, self._given, self._path_labels)
         for _, streams in groupby(contents.streams, key=lambda stream: stream.session):
             for addition in _session(list(streams), path, contents, labeller):
                 report.sizes.append((len(addition.recording), addition.recording.layout))
                 yield addition
-        labeller.account()
+        labeller.report()
 
 
 def _files(paths: Sequence[Path]) -> Iterator[Path]:
@@ -111,11 +112,11 @@ def _files(paths: Sequence[Path]) -> Iterator[Path]:
 
 
 def _session(streams: list[Stream], path: Path, contents: Contents, labeller: Labeller) -> Iterator[Addition]:
-    days, day_codes = sittings.days(streams) or ([contents.day or naming.day_in_name(path) or ""], None)
-    session = sittings.session_name(path, streams[0])
+    days, day_codes = sessions.days(streams) or ([contents.day or day_in_name(path) or ""], None)
+    session = sessions.session_name(path, streams[0])
     for at, stream in enumerate(streams):
         day_of = day_codes[at] if day_codes else np.zeros(len(stream.recording), np.int64)
-        for tag, day, rows in _stretches(stream, labeller.worded(stream.tags), days, day_of):
+        for tag, day, rows in _stretches(stream, labeller.complete(stream.tags), days, day_of):
             extra = {"sensor": stream.sensor, "chip": stream.chip, "day": day, "source": path.name}
             yield Addition(
                 _part(stream.recording, rows),
@@ -149,7 +150,7 @@ def _part(recording: Recording, rows: Codes) -> Recording:
         return recording
     # A slice shares the file's memory, where a list of rows would copy it.
     which = slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] + 1 == len(rows) else rows
-    start = sittings.moment(recording, int(rows[0]))
+    start = sessions.moment(recording, int(rows[0]))
     warmup = max(0.0, recording.warmup - float(recording.times[rows[0]] - recording.times[0]))
     return Recording(
         recording.layout,

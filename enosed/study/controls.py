@@ -12,7 +12,7 @@ from enose_models.fitting.preprocess import Shrinkage, fit_projection
 from enose_models.fitting.voters import fit_voter
 from enose_models.recipes import Method
 from enose_models.taxonomy import AIR
-from enosed.study.corpus import Corpus, Item
+from enosed.study.loading import LoadedDataset, LoadedRecording
 from enosed.study.splits import Split
 from enosed.training.intervals import Case, Proportion, percent, proportion
 
@@ -56,11 +56,11 @@ CONTROLS = {
 }
 
 
-def simple_controls(corpus: Corpus, split: Split, seed: int) -> dict[str, dict[str, Any]]:
+def simple_controls(data: LoadedDataset, split: Split, seed: int) -> dict[str, dict[str, Any]]:
     """Those that reduce each recording to one row."""
-    items, gas = corpus.items, corpus.gas
+    items, gas = data.items, data.gas
     found = {}
-    if corpus.input_spec.weather:
+    if data.input_spec.weather:
         weather = {item: np.median(item.values[item.exposure, gas:], axis=0) for item in items}
         found["weather"] = _score(weather, items, split, seed)
     else:
@@ -68,13 +68,11 @@ def simple_controls(corpus: Corpus, split: Split, seed: int) -> dict[str, dict[s
     smells = [item for item in items if item.smell.label != AIR]
     if 2 * sum(item.lead_in is not None for item in smells) > len(smells):
         clean = [item for item in items if item.lead_in or item.smell.label == AIR]
-        levels = {item: _level(corpus, item, item.lead_in or _first(item)) for item in clean}
+        levels = {item: _level(data, item, item.lead_in or _first(item)) for item in clean}
         found["air_before"] = _score(levels, items, split, seed)
     else:
         found["air_before"] = not_run("most recordings start inside the smell")
-        found["first_readings"] = _score(
-            {item: _level(corpus, item, _first(item)) for item in items}, items, split, seed
-        )
+        found["first_readings"] = _score({item: _level(data, item, _first(item)) for item in items}, items, split, seed)
     found["elapsed_time"] = _score(_clocks(items), items, split, seed)
     return found
 
@@ -83,20 +81,20 @@ def not_run(reason: str) -> dict[str, Any]:
     return {"accuracy": None, "reason": reason}
 
 
-def _first(item: Item) -> slice:
+def _first(item: LoadedRecording) -> slice:
     start = item.exposure.start if item.example.entry.stretch else 0
     return slice(start, min(start + FIRST_READINGS, item.exposure.stop))
 
 
-def _times(item: Item) -> Floats:
+def _times(item: LoadedRecording) -> Floats:
     return item.recording.times[item.exposure if item.example.entry.stretch else slice(None)]
 
 
-def _level(corpus: Corpus, item: Item, readings: slice) -> Floats:
-    return corpus.levels(np.median(item.values[readings], axis=0))
+def _level(data: LoadedDataset, item: LoadedRecording, readings: slice) -> Floats:
+    return data.levels(np.median(item.values[readings], axis=0))
 
 
-def _clocks(items: Sequence[Item]) -> dict[Item, Floats]:
+def _clocks(items: Sequence[LoadedRecording]) -> dict[LoadedRecording, Floats]:
     """The first and last time and, if all say when they began, that moment and how far into its group it was."""
     rows = {item: _times(item)[[0, -1]] for item in items}
     try:
@@ -108,7 +106,9 @@ def _clocks(items: Sequence[Item]) -> dict[Item, Floats]:
     return {item: np.append(rows[item], (began[item], began[item] - opened[item.group])) for item in items}
 
 
-def _score(rows: Mapping[Item, Floats], items: Sequence[Item], split: Split, seed: int) -> dict[str, Any]:
+def _score(
+    rows: Mapping[LoadedRecording, Floats], items: Sequence[LoadedRecording], split: Split, seed: int
+) -> dict[str, Any]:
     """The best of three classifiers, in hindsight: a control should be given every chance."""
     nearest, forest = Method("", "neighbours"), Method("", "forest", {"trees": 50, "seed": seed})
     tries = {
@@ -123,10 +123,10 @@ def _score(rows: Mapping[Item, Floats], items: Sequence[Item], split: Split, see
         if len(targets) < 2 or not test:
             continue
         classes = np.array([targets.index(item.target) for item in train])
-        data = TrainingSet(np.array([rows[item] for item in train]), classes, np.ones(len(train)))
+        table = TrainingSet(np.array([rows[item] for item in train]), classes, np.ones(len(train)))
         for name, (steps, method) in tries.items():
-            project = fit_projection(steps, data, Shrinkage())
-            voter = fit_voter(method, data._replace(rows=project(data.rows)), Shrinkage())
+            project = fit_projection(steps, table, Shrinkage())
+            voter = fit_voter(method, table._replace(rows=project(table.rows)), Shrinkage())
             guesses = voter.predict(project(np.array([rows[item] for item in test])))
             cases[name] += [
                 Case(targets[guess] == item.target, item.target, item.group)

@@ -12,8 +12,8 @@ from enose_models.fitting.folds import Progress, run_folds
 from enose_models.recipes import Recipe
 from enose_models.taxonomy import AIR
 from enosed.study import controls, scores, streams
-from enosed.study.corpus import Corpus, Item, versions
-from enosed.study.outcomes import Outcome, Run, train_and_replay
+from enosed.study.loading import LoadedDataset, LoadedRecording, versions
+from enosed.study.outcomes import FoldOutcome, Run, train_and_replay
 from enosed.study.outcomes import outcomes as outcomes_of
 from enosed.study.splits import Split
 from enosed.training.scoring import accuracy, format_target
@@ -31,23 +31,23 @@ ENOUGH_SHUFFLED = 40
 class Evaluation:
     figures: dict[str, Any]
     """All that `--json` prints."""
-    corpus: Corpus
-    outcomes: list[Outcome]
-    strangers: list[Outcome]
+    data: LoadedDataset
+    outcomes: list[FoldOutcome]
+    strangers: list[FoldOutcome]
 
 
-class _Trial(NamedTuple):
+class _Experiment(NamedTuple):
     purpose: str
     fold: str
-    train: list[Item]
-    test: list[Item]
+    train: list[LoadedRecording]
+    test: list[LoadedRecording]
 
 
 _REAL, _SHUFFLED, _LEFT_OUT = "testing on held-out groups", "testing shuffled labels", "leaving labels out"
 
 
 def evaluate(
-    corpus: Corpus,
+    data: LoadedDataset,
     split: Split,
     recipe: Recipe,
     *,
@@ -56,99 +56,103 @@ def evaluate(
     jobs: int = -1,
     progress: Progress = lambda *_: None,
 ) -> Evaluation:
-    items = corpus.items
+    items = data.items
     strange = dict.fromkeys(items[index] for index in split.strangers)
     known = [item for item in items if item not in strange]
-    trials = [trial._replace(test=[*trial.test, *strange]) for trial in _folds(_REAL, items, split)]
+    experiments = [experiment._replace(test=[*experiment.test, *strange]) for experiment in _folds(_REAL, items, split)]
     if not quick:
-        trials += _shuffled(items, known, split, seed) + _left_out(known)
-    found = _run(trials, corpus, recipe, jobs, progress)
+        experiments += _shuffled(items, known, split, seed) + _left_out(known)
+    found = _run(experiments, data, recipe, jobs, progress)
     outcomes = [each for each in found[_REAL] if each.item not in strange]
     strangers = [each for each in found[_REAL] if each.item in strange]
 
     real, chance = accuracy(outcomes), 1 / len({item.target for item in known})
-    checks = controls.simple_controls(corpus, split, seed)
+    checks = controls.simple_controls(data, split, seed)
     checks["shuffled_labels"] = (
         controls.not_run("--quick leaves it out") if quick else {"accuracy": accuracy(found[_SHUFFLED])}
     )
     for check in checks.values():
         check["close"] = controls.comes_close(check["accuracy"], real, chance)
-    rounds = sum(trial.purpose == _LEFT_OUT for trial in trials)
+    rounds = sum(experiment.purpose == _LEFT_OUT for experiment in experiments)
     figures = {
         "format": FORMAT,
         "warnings": controls.warnings(checks, real, chance),
-        "notes": [*split.notes(items), *corpus.notes],
+        "notes": [*split.notes(items), *data.notes],
         "chance": chance,
         "scores": scores.scores(outcomes, strangers),
         "seconds": scores.seconds(outcomes),
         "streams": streams.figures(outcomes),
         "controls": checks,
-        "stages": scores.stages(outcomes, corpus.freshness_levels),
+        "stages": scores.stages(outcomes, data.freshness_levels),
         "calibration": scores.calibration(outcomes),
         "left_out": {**scores.rejection(found[_LEFT_OUT]), "rounds": rounds} if rounds else None,
         "recordings": [_row(each, each.item in strange) for each in found[_REAL]],
         "recipe": json.loads(json.dumps(asdict(recipe), default=repr)),  # an estimator is told by its repr
-        "data": corpus.facts(),
+        "data": data.facts(),
         "split": split.facts(items),
         "seed": seed,
         "versions": versions(),
     }
-    return Evaluation(figures, corpus, outcomes, strangers)
+    return Evaluation(figures, data, outcomes, strangers)
 
 
-def _folds(purpose: str, items: Sequence[Item], split: Split) -> list[_Trial]:
+def _folds(purpose: str, items: Sequence[LoadedRecording], split: Split) -> list[_Experiment]:
     return [
-        _Trial(purpose, name, [items[index] for index in fold.train], [items[index] for index in fold.test])
+        _Experiment(purpose, name, [items[index] for index in fold.train], [items[index] for index in fold.test])
         for name, fold in zip(split.names, split.folds, strict=True)
     ]
 
 
-def _shuffled(items: Sequence[Item], known: Sequence[Item], split: Split, seed: int) -> list[_Trial]:
+def _shuffled(
+    items: Sequence[LoadedRecording], known: Sequence[LoadedRecording], split: Split, seed: int
+) -> list[_Experiment]:
     donors = dict(zip(known, np.random.default_rng(seed).permutation(len(known)).tolist(), strict=True))
     renamed = [_renamed(item, known[donors[item]]) if item in donors else item for item in items]
-    trials: list[_Trial] = []
-    for trial in _folds(_SHUFFLED, renamed, split):
-        if sum(len(each.test) for each in trials) < ENOUGH_SHUFFLED:
-            trials.append(trial)
-    return trials
+    experiments: list[_Experiment] = []
+    for experiment in _folds(_SHUFFLED, renamed, split):
+        if sum(len(each.test) for each in experiments) < ENOUGH_SHUFFLED:
+            experiments.append(experiment)
+    return experiments
 
 
-def _renamed(item: Item, donor: Item) -> Item:
+def _renamed(item: LoadedRecording, donor: LoadedRecording) -> LoadedRecording:
     category, label, freshness = donor.example.smell
     entry = replace(item.example.entry, category=category, label=label, freshness=freshness)
     return replace(item, example=replace(item.example, entry=entry), smell=donor.smell)
 
 
-def _left_out(items: Sequence[Item]) -> list[_Trial]:
+def _left_out(items: Sequence[LoadedRecording]) -> list[_Experiment]:
     """Labels are dealt in the order of their categories, so that each keeps its likeliest look-alikes in training."""
     smells = sorted({(item.smell.category or "", item.example.entry.label) for item in items})
     labels = [label for _, label in smells if label != AIR]
-    trials = []
+    experiments = []
     for number in range(min(len(labels), ROUNDS) if len(smells) > 1 else 0):
         left_out = labels[number::ROUNDS]
         theirs = [[item for item in items if item.smell.label == label] for label in left_out]
         test = [each[index] for each in theirs for index in spread(len(each), PER_LEFT_OUT)]
-        trials.append(_Trial(_LEFT_OUT, "", [item for item in items if item.smell.label not in left_out], test))
-    return trials
+        experiments.append(
+            _Experiment(_LEFT_OUT, "", [item for item in items if item.smell.label not in left_out], test)
+        )
+    return experiments
 
 
 def _run(
-    trials: list[_Trial], corpus: Corpus, recipe: Recipe, jobs: int, progress: Progress
-) -> dict[str, list[Outcome]]:
+    experiments: list[_Experiment], data: LoadedDataset, recipe: Recipe, jobs: int, progress: Progress
+) -> dict[str, list[FoldOutcome]]:
     runs = (
-        Run(recipe, corpus.freshness_levels, [item.example for item in train], [item.recording for item in test])
-        for _, _, train, test in trials
+        Run(recipe, data.freshness_levels, [item.example for item in train], [item.recording for item in test])
+        for _, _, train, test in experiments
     )
     results = run_folds(train_and_replay, runs, jobs)
-    found: dict[str, list[Outcome]] = {_REAL: [], _SHUFFLED: [], _LEFT_OUT: []}
+    found: dict[str, list[FoldOutcome]] = {_REAL: [], _SHUFFLED: [], _LEFT_OUT: []}
     progress(0, _REAL)
-    for done, (trial, replays) in enumerate(zip(trials, results, strict=True), start=1):
-        found[trial.purpose] += outcomes_of(corpus, trial.fold, trial.test, replays)
-        progress(done / len(trials), trials[min(done, len(trials) - 1)].purpose)
+    for done, (experiment, replays) in enumerate(zip(experiments, results, strict=True), start=1):
+        found[experiment.purpose] += outcomes_of(data, experiment.fold, experiment.test, replays)
+        progress(done / len(experiments), experiments[min(done, len(experiments) - 1)].purpose)
     return found
 
 
-def _row(outcome: Outcome, stranger: bool) -> dict[str, Any]:
+def _row(outcome: FoldOutcome, stranger: bool) -> dict[str, Any]:
     return {
         "path": outcome.item.name,
         "group": outcome.item.group,

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from enose_drivers.recording import Recording
 from enose_models.model import Model
 from enose_models.recipes import Recipe
-from enosed.study.corpus import Corpus, Item
+from enosed.study.loading import LoadedDataset, LoadedRecording
 from enosed.training import scoring
 from enosed.training.examples import Example
 from enosed.training.scoring import Replayed
@@ -37,14 +37,16 @@ def train_and_replay(run: Run) -> list[Replayed]:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Outcome(scoring.Outcome):
-    item: Item
+class FoldOutcome(scoring.Outcome):
+    item: LoadedRecording
     fold: str
 
 
-def outcomes(corpus: Corpus, fold: str, items: Sequence[Item], replays: Sequence[Replayed]) -> list[Outcome]:
-    graded = scoring.graded_labels(item.example for item in corpus.items)
+def outcomes(
+    data: LoadedDataset, fold: str, items: Sequence[LoadedRecording], replays: Sequence[Replayed]
+) -> list[FoldOutcome]:
+    graded = scoring.graded_labels(item.example for item in data.items)
     return [
-        Outcome(item.example, replayed, graded, corpus.lag, item=item, fold=fold)
+        FoldOutcome(item.example, replayed, graded, data.lag, item=item, fold=fold)
         for item, replayed in zip(items, replays, strict=True)
     ]

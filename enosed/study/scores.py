@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from enose_models.taxonomy import AIR, FRESHNESS, STAGE_NAMES, STAGES
-from enosed.study.outcomes import Outcome
+from enosed.study.outcomes import FoldOutcome
 from enosed.training.intervals import Case, Proportion, proportion
 from enosed.training.scoring import accuracy, names_a_smell
 
@@ -16,7 +16,7 @@ BINS = (0.0, 0.5, 0.7, 0.8, 0.9, 0.95, 1.0)
 """Of confidence. Most verdicts lie near the top."""
 
 
-def scores(outcomes: Sequence[Outcome], strangers: Sequence[Outcome]) -> dict[str, Proportion | None]:
+def scores(outcomes: Sequence[FoldOutcome], strangers: Sequence[FoldOutcome]) -> dict[str, Proportion | None]:
     return {
         "accuracy": accuracy(outcomes),
         "named": proportion(each.case(each.answer is not None) for each in outcomes),
@@ -27,7 +27,7 @@ def scores(outcomes: Sequence[Outcome], strangers: Sequence[Outcome]) -> dict[st
     }
 
 
-def seconds(outcomes: Sequence[Outcome]) -> dict[str, float] | None:
+def seconds(outcomes: Sequence[FoldOutcome]) -> dict[str, float] | None:
     """From a recording's start to its first right answer, where there was one."""
     times = [each.seconds for each in outcomes if each.seconds is not None]
     if not times:
@@ -35,7 +35,7 @@ def seconds(outcomes: Sequence[Outcome]) -> dict[str, float] | None:
     return {"median": median(times), "p90": float(np.quantile(times, 0.9)), "recordings": len(times)}
 
 
-def stages(outcomes: Sequence[Outcome], levels: Sequence[str]) -> dict[str, dict[str, Any]]:
+def stages(outcomes: Sequence[FoldOutcome], levels: Sequence[str]) -> dict[str, dict[str, Any]]:
     """Accuracy and confusion of the guess, for each stage that has a choice to make."""
     found = {}
     for stage in STAGES:
@@ -53,14 +53,14 @@ def stages(outcomes: Sequence[Outcome], levels: Sequence[str]) -> dict[str, dict
     return found
 
 
-def _in_order(outcomes: Sequence[Outcome], stage: int, levels: Sequence[str], names: set[str]) -> list[str]:
+def _in_order(outcomes: Sequence[FoldOutcome], stage: int, levels: Sequence[str], names: set[str]) -> list[str]:
     if stage == FRESHNESS:
         return [level for level in levels if level in names]
     category = {smell[stage]: smell.category for each in outcomes for smell in (each.item.smell, each.guessed_names)}
     return sorted(names, key=lambda name: (category[name] or "", name))
 
 
-def calibration(outcomes: Sequence[Outcome]) -> dict[str, Any] | None:
+def calibration(outcomes: Sequence[FoldOutcome]) -> dict[str, Any] | None:
     cases = [(each.confidence, each.guess == each.truth, each) for each in outcomes if each.confidence is not None]
     if not cases:
         return None
@@ -81,7 +81,7 @@ def calibration(outcomes: Sequence[Outcome]) -> dict[str, Any] | None:
     return {"bins": bins, "expected_error": gap / len(cases), "brier": brier}
 
 
-def rejection(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+def rejection(outcomes: Sequence[FoldOutcome]) -> dict[str, Any]:
     """Of recordings whose label the model was not taught."""
     said = {each: each.replayed.longest(lambda verdict: verdict.answer.label, count_wait=True) for each in outcomes}
     labels = {}

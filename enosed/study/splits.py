@@ -10,7 +10,7 @@ from enose_models.fitting.folds import Fold, make_folds
 from enosed.datasets import Entry
 from enosed.errors import BadInput
 from enosed.labels import Spellings, key, tidy
-from enosed.study.corpus import Item
+from enosed.study.loading import LoadedRecording
 
 EACH_RECORDING = "recording"
 TRAIN, STRANGER = "train", "stranger"
@@ -25,7 +25,7 @@ class Split:
     """They index the items, and leave out the strangers."""
     strangers: list[int]
 
-    def facts(self, items: Sequence[Item]) -> dict[str, Any]:
+    def facts(self, items: Sequence[LoadedRecording]) -> dict[str, Any]:
         folds = zip(self.names, self.folds, strict=True)
         return {
             "how": self.how,
@@ -33,7 +33,7 @@ class Split:
             "strangers": [items[index].name for index in self.strangers],
         }
 
-    def notes(self, items: Sequence[Item]) -> list[str]:
+    def notes(self, items: Sequence[LoadedRecording]) -> list[str]:
         """What a reader must know of this split."""
         notes = []
         if groups := self._on_both_sides(items, lambda item: item.group):
@@ -57,12 +57,12 @@ class Split:
             )
         return notes
 
-    def _on_both_sides(self, items: Sequence[Item], what: Callable[[Item], str]) -> set[str]:
+    def _on_both_sides(self, items: Sequence[LoadedRecording], what: Callable[[LoadedRecording], str]) -> set[str]:
         sides = [[{what(items[index]) for index in side} for side in fold] for fold in self.folds]
         return {value for train, test in sides for value in train & test}
 
 
-def _content(item: Item) -> str:
+def _content(item: LoadedRecording) -> str:
     return item.example.digest + item.example.entry.span
 
 
@@ -81,7 +81,7 @@ def column_values(entries: Sequence[Entry], column: str) -> list[str]:
     return [unify(tidy(cell or "")) for cell in cells]
 
 
-def make_split(items: Sequence[Item], how: str) -> Split:
+def make_split(items: Sequence[LoadedRecording], how: str) -> Split:
     """`how` is a largest number of folds, `recording`, or a column of the manifest."""
     if how.isdecimal():
         return _by_groups(items, int(how[:9]))
@@ -91,7 +91,7 @@ def make_split(items: Sequence[Item], how: str) -> Split:
     return _by_values(values, f"by the manifest's column {key(how)}")
 
 
-def _by_groups(items: Sequence[Item], most: int) -> Split:
+def _by_groups(items: Sequence[LoadedRecording], most: int) -> Split:
     if most < 2:
         raise BadInput("It takes at least 2 folds to hold anything out. Give --folds a larger number.")
     groups = [item.group for item in items]

@@ -1,10 +1,15 @@
 """An evaluation's figures in words, as rows that both the terminal and the report show."""
 
-from collections.abc import Mapping, Sequence
+import io
+from collections.abc import Iterable, Mapping, Sequence
 from textwrap import fill
 from typing import Any, NamedTuple
 
+from rich.console import Console
+from rich.table import Column, Table
+
 from enose_drivers.files.text import printable
+from enose_models.card import counted
 from enosed.study.controls import CONTROLS
 from enosed.training.intervals import Proportion, interval, percent
 
@@ -20,25 +25,28 @@ _SCORES = {
 }
 
 
-class Row(NamedTuple):
+class ShareRow(NamedTuple):
     title: str
     share: Proportion | None
     remark: str
     close: bool = False
 
 
-def score_rows(figures: Figures) -> list[Row]:
-    rows = [Row(title, part, remark) for key, (title, remark) in _SCORES.items() if (part := figures["scores"][key])]
+def score_rows(figures: Figures) -> list[ShareRow]:
+    rows = [
+        ShareRow(title, part, remark) for key, (title, remark) in _SCORES.items() if (part := figures["scores"][key])
+    ]
     if left_out := figures["left_out"]:
-        rows.append(Row("Untaught labels turned away", left_out["rejected"], "when left out of training"))
+        rows.append(ShareRow("Untaught labels turned away", left_out["rejected"], "when left out of training"))
     if len(figures["stages"]) > 1:
         rows += [
-            Row(f"Right {name}", stage["accuracy"], "this stage alone") for name, stage in figures["stages"].items()
+            ShareRow(f"Right {name}", stage["accuracy"], "this stage alone")
+            for name, stage in figures["stages"].items()
         ]
     return rows
 
 
-def control_rows(figures: Figures) -> list[Row]:
+def control_rows(figures: Figures) -> list[ShareRow]:
     rows = []
     for name, control in figures["controls"].items():
         remark = "comes close" if control["close"] else ""
@@ -46,12 +54,12 @@ def control_rows(figures: Figures) -> list[Row]:
             remark = f"not run: {control['reason']}"
         elif not remark and control["accuracy"]["low"] > figures["chance"]:
             remark = "above chance, but well below the nose"
-        rows.append(Row(CONTROLS[name].title, control["accuracy"], remark, control["close"]))
+        rows.append(ShareRow(CONTROLS[name].title, control["accuracy"], remark, control["close"]))
     return rows
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+def least_rejected(figures: Figures) -> list[tuple[str, Figures]]:
+    return sorted(figures["left_out"]["labels"].items(), key=lambda pair: pair[1]["rejected"] / pair[1]["recordings"])
 
 
 def protocol(figures: Figures) -> str:
@@ -103,13 +111,11 @@ def paragraph(text: str) -> str:
 
 
 def as_text(figures: Figures) -> str:
-    scores, controls = score_rows(figures), control_rows(figures)
-    width = max(len(row.title) for row in (*scores, *controls))
     blocks = [
         *(paragraph(f"Warning. {warning}") for warning in figures["warnings"]),
         paragraph(f"Recipe {figures['recipe']['name']} on {protocol(figures)}"),
-        _table("Scores, with 95 % intervals", scores, width),
-        _table(f"Controls on the same folds; chance is {percent(figures['chance'])}", controls, width),
+        _table("Scores, with 95 % intervals", score_rows(figures)),
+        _table(f"Controls on the same folds; chance is {percent(figures['chance'])}", control_rows(figures)),
         paragraph(f"{timing(figures)} {calibration(figures)}"),
         paragraph(streams(figures)),
         *(paragraph(f"Note. {note}") for note in figures["notes"]),
@@ -117,9 +123,17 @@ def as_text(figures: Figures) -> str:
     return "\n\n".join(filter(None, blocks))
 
 
-def _table(heading: str, rows: Sequence[Row], width: int) -> str:
-    lines = [heading]
-    for title, part, remark, _ in rows:
-        numbers = f"{percent(part['value']):>7}  {interval(part):>12}  " if part else ""
-        lines.append(f"  {title:<{width}}  {numbers}{remark}".rstrip())
-    return "\n".join(lines)
+def _table(heading: str, rows: Sequence[ShareRow]) -> str:
+    numbers = [(percent(row.share["value"]), interval(row.share)) if row.share else ("", "") for row in rows]
+    return table(heading, (), ((row.title, *each, row.remark) for row, each in zip(rows, numbers, strict=True)))
+
+
+def table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """Each row is a name, numbers and a remark. Nothing is wrapped, so that it stays one line for other programs."""
+    grid = Table(*map(Column, headings), box=None, show_header=bool(headings), padding=(0, 0, 0, 2))
+    for row in rows:
+        grid.add_row(*map(printable, row))
+    for column in grid.columns[1:-1]:
+        column.justify = "right"
+    Console(file=(text := io.StringIO()), width=10_000, markup=False, emoji=False, color_system=None).print(grid)
+    return "\n".join([printable(title), *map(str.rstrip, text.getvalue().splitlines())])

@@ -78,7 +78,7 @@ class QDA(Classifier, tag="qda"):
 
 @dataclass(frozen=True, eq=False)
 class OneVsOneSVC(Classifier, ABC):
-    """A support vector classifier: one duel for each pair of classes."""
+    """A support vector classifier: one margin for each pair of classes."""
 
     classes: int
 
@@ -88,7 +88,7 @@ class OneVsOneSVC(Classifier, ABC):
 
     @cached_property
     def _pair_index(self) -> Ints:
-        """For each class, where its duels stand in the margins followed by their negatives."""
+        """For each class, where its pairs stand in the margins followed by their negatives."""
         first, second = np.triu_indices(self.classes, 1)
         table = np.zeros((self.classes, self.classes), dtype=np.intp)
         table[first, second] = np.arange(len(first))
@@ -254,7 +254,7 @@ class RbfSVC(OneVsOneSVC, tag="rbf_svc"):
     vectors: Floats
     counts: Ints
     weights: Floats
-    """Support vector by rival class, its own left out."""
+    """Support vector by other class, its own left out."""
     intercepts: Floats
     gamma: float
 

@@ -30,7 +30,7 @@ class Recipe:
     views: tuple[str, ...]
     """Candidates, which held-out groups weigh. At least one must need no context."""
     steps: tuple[str, ...]
-    """Preprocessing, by the keys of `enose_models.fitting.projections.STEPS`."""
+    """Preprocessing, by the keys of `enose_models.fitting.preprocess.STEPS`."""
     voters: tuple[Method, ...]
     structure: Literal["auto", "cascade", "flat"] = "auto"
     """Only `cascade` makes a tree of votes. `auto` is one step, as held-out groups showed no gain from more."""

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from enose_drivers.files import Options, read_recording
 from enosed.datasets import load_dataset
-from enosed.datasets.importing import Import, Wording
+from enosed.datasets.importing import Import, LabelOptions
 from enosed.errors import INPUT_ERRORS
 from support import bosch_files as bosch
 from support.command import enosed
@@ -62,7 +62,7 @@ def damaged(data, edits):
 def survives(path):
     """What an import accepts, training can open."""
     try:
-        added = Import([path], Options(rate=1), Wording(label="x")).into(path.parent / "set")
+        added = Import([path], Options(rate=1), LabelOptions(label="x")).into(path.parent / "set")
     except INPUT_ERRORS as error:
         assert path.name in str(error)
     else:

@@ -10,8 +10,8 @@ import pytest
 
 from enose_drivers.files import Options, read_recording
 from enosed.datasets import load_dataset
-from enosed.datasets.importing import Import, Wording
-from enosed.datasets.naming import PathLabels
+from enosed.datasets.importing import Import, LabelOptions
+from enosed.datasets.path_labels import PathLabels
 from enosed.errors import BadInput
 from support import bosch_files as bosch
 from support.bosch_files import NOON, scans
@@ -21,7 +21,7 @@ from support.command import enosed
 @pytest.fixture
 def run(tmp_path):
     def run(*paths, **words):
-        Import(paths, Options(), Wording(**words)).into(tmp_path / "set")
+        Import(paths, Options(), LabelOptions(**words)).into(tmp_path / "set")
         return load_dataset(tmp_path / "set").entries
 
     return run
@@ -196,7 +196,7 @@ KILLED_AT_NTH_STEP = """
 import os, sys
 from pathlib import Path
 from enose_drivers.files import Options
-from enosed.datasets.importing import Import, Wording
+from enosed.datasets.importing import Import, LabelOptions
 
 left = int(sys.argv[1])
 def count(event, _):
@@ -204,7 +204,7 @@ def count(event, _):
     if event in ("os.rename", "os.rmdir") and not (left := left - 1):
         os.kill(os.getpid(), 9)
 sys.addaudithook(count)
-Import([Path("gin.csv"), Path("rum.csv")], Options(), Wording()).into(Path("set"))
+Import([Path("gin.csv"), Path("rum.csv")], Options(), LabelOptions()).into(Path("set"))
 """
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from enosed.datasets import load_dataset
-from enosed.study.corpus import make_corpus
+from enosed.study.loading import load_study
 from enosed.training.examples import read_examples
 from support.pantry import make_pantry
 
@@ -14,14 +14,14 @@ def pantry(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def corpus_of():
+def load():
     def read(folder):
         dataset = load_dataset(folder)
-        return make_corpus(dataset, read_examples(dataset.entries, lambda *_: None))
+        return load_study(dataset, read_examples(dataset.entries, lambda *_: None))
 
     return read
 
 
 @pytest.fixture(scope="session")
-def corpus(pantry, corpus_of):
-    return corpus_of(pantry)
+def loaded(pantry, load):
+    return load(pantry)

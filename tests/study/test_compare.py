@@ -11,11 +11,11 @@ from sklearn.neighbors import KNeighborsClassifier
 from enose_models.recipes import RECIPES, Method, Recipe
 from enosed.datasets import load_dataset
 from enosed.errors import BadInput
-from enosed.study.papers import contenders, first, networks, tables
-from enosed.study.papers.attempts import Attempt, Contender, Docket, Failed, attempt
+from enosed.study.papers import candidates, ims_paper, networks, tables
 from enosed.study.papers.comparison import Settings, compare
+from enosed.study.papers.jobs import Candidate, Failed, FoldResult, JobQueue, run_fold
+from enosed.study.papers.multistep_paper import NETWORK, MultiStepStudy
 from enosed.study.papers.readings import Readings
-from enosed.study.papers.second import NETWORK, SecondStudy
 from enosed.study.splits import make_split
 from support.command import enosed
 from support.pantry import PATTERNS, make_pantry
@@ -24,8 +24,8 @@ HAS_TORCH = find_spec("torch") is not None
 
 
 @pytest.fixture(scope="module")
-def readings(corpus):
-    return Readings.sample(corpus, make_split(corpus.items, "5"), 6)
+def readings(loaded):
+    return Readings.sample(loaded, make_split(loaded.items, "5"), 6)
 
 
 def test_the_command_gives_both_papers_tables(tmp_path):
@@ -50,22 +50,22 @@ def test_the_command_gives_both_papers_tables(tmp_path):
 def test_readings_come_from_the_exposure_alone(readings):
     assert len(readings.times) == 12 * 6 and readings.times.min() > 25
     for train, test in readings.folds:
-        groups = [{readings.corpus.items[owner].group for owner in readings.owner[side]} for side in (train, test)]
+        groups = [{readings.data.items[owner].group for owner in readings.owner[side]} for side in (train, test)]
         assert not groups[0] & groups[1]
 
 
-def test_a_row_is_what_plain_scikit_learn_gives(tmp_path, corpus_of):
+def test_a_row_is_what_plain_scikit_learn_gives(tmp_path, load):
     alike = {smell: np.add(PATTERNS["fruit", "apple", ""], 0.004 * number) for number, smell in enumerate(PATTERNS)}
     make_pantry(tmp_path, patterns=alike)
-    corpus = corpus_of(tmp_path)
-    readings = Readings.sample(corpus, make_split(corpus.items, "5"), 6)
+    loaded = load(tmp_path)
+    readings = Readings.sample(loaded, make_split(loaded.items, "5"), 6)
     gas, truth, guesses = readings.values[:, :4], readings.truth, readings.blank()
     for train, test in readings.folds:
         guesses[test] = KNeighborsClassifier(1).fit(gas[train], truth[train]).predict(gas[test])
-    docket, entered = Docket(), [each._replace(make=KNeighborsClassifier) for each in contenders.printed(0)]
-    entered[0] = next(contenders.printed(0))
-    first.plan(docket, readings, entered)
-    row = first.table(docket.run(1, lambda *_: None), readings, entered, [])[0]
+    queue, entered = JobQueue(), [each._replace(make=KNeighborsClassifier) for each in candidates.printed(0)]
+    entered[0] = next(candidates.printed(0))
+    ims_paper.queue_jobs(queue, readings, entered)
+    row = ims_paper.table(queue.run(1, lambda *_: None), readings, entered, [])[0]
     assert 0 < row["raw"]["reading_error"] == pytest.approx(1 - accuracy_score(truth, guesses))
     measures = readings.agreement(truth, guesses, readings.tested)
     assert measures["f1"] == pytest.approx(f1_score(truth, guesses, average="macro"))
@@ -84,20 +84,20 @@ def test_the_first_papers_methods_see_the_weather_only_on_request(tmp_path):
 
 
 def test_the_vote_follows_any_two():
-    voters = [Attempt(np.array(guesses)) for guesses in ([2, 0, 1, 2], [2, 1, 0, 0], [0, 1, 1, 1])]
-    assert first._vote(voters).guesses.tolist() == [2, 1, 1, 0]
+    voters = [FoldResult(np.array(guesses)) for guesses in ([2, 0, 1, 2], [2, 1, 0, 0], [0, 1, 1, 1])]
+    assert ims_paper._vote(voters).guesses.tolist() == [2, 1, 1, 0]
 
 
 def test_a_mistake_at_one_stage_carries_through_the_cascade(readings):
     """Every method is made perfect, except that all send the first recording, an apple, to the meats."""
-    study, docket = SecondStudy(readings, 0), Docket()
-    study.plan(docket)
+    study, queue = MultiStepStudy(readings, 0), JobQueue()
+    study.queue_jobs(queue)
     results = {}
-    for (choice, name), _, _ in docket.batches:
+    for (choice, name), _, _ in queue.batches:
         guesses = np.where(np.isin(np.arange(72), choice.rows), choice.truth, choice.truth[choice.rows[0]])
         if choice.stage == "category":
             guesses[:6] = 1 - choice.truth[0]
-        results[choice, name] = ["SVM" if name == "pick" else Attempt(guesses[fold.test]) for fold in readings.folds]
+        results[choice, name] = ["SVM" if name == "pick" else FoldResult(guesses[fold.test]) for fold in readings.folds]
     results[study.direct[0], "SVM"] = [Failed("out of luck")] * 3
     found = {table["stage"]: {row["method"]: row for row in table["rows"]} for table in study.tables(results, [])}
     assert found["category"]["MLP"]["accuracy"] == pytest.approx(11 / 12)
@@ -108,23 +108,23 @@ def test_a_mistake_at_one_stage_carries_through_the_cascade(readings):
 
 
 def test_the_sweep_has_the_papers_grids_and_every_family_runs(readings):
-    entered = [*contenders.printed(0), *contenders.sweep(0)]
+    entered = [*candidates.printed(0), *candidates.sweep(0)]
     names = [each.name for each in entered]
     assert len(set(names)) == len(names) > 350 and sum(name.startswith("MLP") for name in names) == 162
     families = {each.name.split(",")[0].rstrip("0123456789-"): each for each in reversed(entered)}
-    docket, rows = Docket(), readings.view("reading")
+    queue, rows = JobQueue(), readings.view("reading")
     for name, each in families.items():
-        docket.add(name, "", [lambda each=each: attempt(each, rows, readings.truth, *readings.folds[0])])
-    results = docket.run(1, lambda *_: None)
+        queue.add(name, "", [lambda each=each: run_fold(each, rows, readings.truth, *readings.folds[0])])
+    results = queue.run(1, lambda *_: None)
     assert len(results) > 70 and not {name: each for name, (each,) in results.items() if isinstance(each, Failed)}
 
 
 def test_a_method_that_fails_is_a_row_with_its_reason(readings):
     wanted = ("1-NN hellinger", "Random forest, depth 1, trees 10, features 14")
-    entered = [each._replace(make=KNeighborsClassifier) for each in contenders.printed(0)]
-    entered += [*(each for each in contenders.sweep(0) if each.name in wanted), Contender("Broken", lambda: 1 / 0)]
-    first.plan(docket := Docket(), readings, entered)
-    rows = first.table(docket.run(1, lambda *_: None), readings, entered, [])
+    entered = [each._replace(make=KNeighborsClassifier) for each in candidates.printed(0)]
+    entered += [*(each for each in candidates.sweep(0) if each.name in wanted), Candidate("Broken", lambda: 1 / 0)]
+    ims_paper.queue_jobs(queue := JobQueue(), readings, entered)
+    rows = ims_paper.table(queue.run(1, lambda *_: None), readings, entered, [])
     hellinger, forest, broken = tables._first(rows).splitlines()[-4:-1]
     assert hellinger.endswith("PCA 95, PCA 99: The hellinger distance is not defined for negative values")
     assert forest.endswith("raw, PCA 95, PCA 99: It needs 14 features") and "ZeroDivisionError" in broken

@@ -6,7 +6,7 @@ from bs4 import BeautifulSoup
 
 from enose_models.recipes import RECIPES
 from enosed.study.evaluation import evaluate
-from enosed.study.report.page import render
+from enosed.study.report import render
 from enosed.study.splits import make_split
 from enosed.study.summary import as_text
 from support.command import enosed
@@ -28,19 +28,20 @@ def test_the_command_warns_first_and_writes_a_page_that_stands_alone(tmp_path):
     assert page.h2.text == "Read this first" and "before the smell" in page.h2.find_next("p").text
     assert not page.select("script, img, link, iframe, [src], [href], [onerror]")
     assert MARKUP in [cell.text for cell in page.select(".confusion th")]
-    assert [each.text for each in page.select("h3")] == ["Category", "Label", "Freshness", "PCA", "LDA"]
+    assert [each.text for each in page.select("h3")] == ["Category", "Label", "Freshness"]
+    assert {"PCA", "LDA"} <= {text.text for text in page.select("svg text")}
     assert len(page.select(".traces svg")) == 12 and len(page.select(".dot")) == 24
     assert len(page.code.text) == 64 and "scikit-learn" in page.text
 
 
-def test_it_says_what_train_and_replay_say(tmp_path, corpus_of):
+def test_it_says_what_train_and_replay_say(tmp_path, load):
     """With a fold that is only trained on, and a stranger."""
     rows = make_pantry(tmp_path)
     fold = {"day 0": "train", "day 1": "train", "day 2": "test"}
     rows = [(*row[:5], "stranger" if row[2] == "pear" else fold[row[4]], row[6]) for row in rows]
     write_manifest(tmp_path, rows)
-    corpus = corpus_of(tmp_path)
-    figures = evaluate(corpus, make_split(corpus.items, "set"), RECIPES["default"], quick=True, jobs=1).figures
+    loaded = load(tmp_path)
+    figures = evaluate(loaded, make_split(loaded.items, "set"), RECIPES["default"], quick=True, jobs=1).figures
     assert sorted(figures["split"]["tested"]["test"]) == ["2-0.csv", "2-2.csv", "2-3.csv"]
     assert figures["scores"]["strangers"]["recordings"] == 3 and figures["left_out"] is None
 
@@ -59,8 +60,8 @@ def test_it_says_what_train_and_replay_say(tmp_path, corpus_of):
 
 
 @pytest.fixture(scope="module")
-def evaluation(corpus):
-    return evaluate(corpus, make_split(corpus.items, "5"), NEAREST, jobs=1)
+def evaluation(loaded):
+    return evaluate(loaded, make_split(loaded.items, "5"), NEAREST, jobs=1)
 
 
 def test_sound_data_raises_no_warning_and_shuffling_destroys_the_score(evaluation):
@@ -77,28 +78,28 @@ def test_a_label_that_is_left_out_is_never_trained_on(evaluation):
     assert not any(label in each["taken_for"] for label, each in labels.items())
 
 
-def test_the_order_of_the_manifest_changes_nothing(evaluation, tmp_path, corpus_of):
+def test_the_order_of_the_manifest_changes_nothing(evaluation, tmp_path, load):
     write_manifest(tmp_path, make_pantry(tmp_path)[::-1])
-    corpus = corpus_of(tmp_path)
-    again = evaluate(corpus, make_split(corpus.items, "5"), NEAREST, jobs=1)
+    loaded = load(tmp_path)
+    again = evaluate(loaded, make_split(loaded.items, "5"), NEAREST, jobs=1)
     assert render(again, "pantry") == render(evaluation, "pantry")
 
 
-def test_the_worst_recording_is_shown_first(tmp_path, corpus_of):
+def test_the_worst_recording_is_shown_first(tmp_path, load):
     rows = make_pantry(tmp_path, days=4)
     write_manifest(tmp_path, [("1-2.csv", "fruit", "apple", "", *r[4:]) if r[0] == "1-2.csv" else r for r in rows])
-    corpus = corpus_of(tmp_path)
-    result = evaluate(corpus, make_split(corpus.items, "5"), RECIPES["one-step-logistic"], quick=True, jobs=1)
+    loaded = load(tmp_path)
+    result = evaluate(loaded, make_split(loaded.items, "5"), RECIPES["one-step-logistic"], quick=True, jobs=1)
     first = BeautifulSoup(render(result, ""), "html.parser").select_one(".traces figure")
-    assert first.figcaption.text == "apple: said beef (fresh)1-2.csv" and first.select("rect.wrong")
+    assert first.figcaption.text == "apple: said beef (fresh)1-2.csv" and first.select(".said .wrong")
 
 
-def test_one_label_of_one_flat_channel_still_gets_a_report(tmp_path, corpus_of):
+def test_one_label_of_one_flat_channel_still_gets_a_report(tmp_path, load):
     for day in "ab":
         (tmp_path / f"{day}.csv").write_text("time,gas\n" + "".join(f"{time},5\n" for time in range(30)))
     (tmp_path / "manifest.csv").write_text("path,label\na.csv,tea\nb.csv,tea\n")
-    corpus = corpus_of(tmp_path)
-    page = render(evaluate(corpus, make_split(corpus.items, "5"), NEAREST, jobs=1), "flat").decode()
+    loaded = load(tmp_path)
+    page = render(evaluate(loaded, make_split(loaded.items, "5"), NEAREST, jobs=1), "flat").decode()
     assert "hold the same readings" in page and "nan" not in page
 
 
@@ -106,3 +107,12 @@ def test_a_report_never_replaces_the_data(pantry):
     before = (pantry / "manifest.csv").read_bytes()
     assert "end in .html" in enosed("evaluate", pantry, "--report", pantry / "manifest.csv", status=2).stderr
     assert (pantry / "manifest.csv").read_bytes() == before
+
+
+def test_labels_stay_text_in_the_report_and_its_plots(tmp_path, load):
+    odd = ["<script>a</script>", r"$\\frac$ _b", "咖啡 {{ 1 }}"]
+    make_pantry(tmp_path, patterns={("", label, ""): each for label, each in zip(odd, PATTERNS.values(), strict=False)})
+    loaded = load(tmp_path)
+    page = BeautifulSoup(render(evaluate(loaded, make_split(loaded.items, "5"), NEAREST, jobs=1), "odd"), "html.parser")
+    assert not page.select("script")
+    assert set(odd) <= {text.text for text in page.select("svg text")} & {cell.text for cell in page.select("th")}

@@ -19,7 +19,7 @@ from enose_models.distances import ANY_SIGN, DISTANCES, NOT_NEGATIVE
 from enose_models.errors import ModelError
 from enose_models.fitting.classics import CLASSIC_FITTERS, CLASSICS
 from enose_models.fitting.data import TrainingSet
-from enose_models.fitting.picking import pick_voter
+from enose_models.fitting.ensemble import pick_voter
 from enose_models.fitting.preprocess import STEPS, Shrinkage, fit_projection
 from enose_models.fitting.voters import fit_voter
 from enose_models.recipes import DEFAULT, Method

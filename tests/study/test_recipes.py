@@ -23,9 +23,9 @@ TESTS = Path(__file__).parents[1]
 PAGE = (TESTS.parent / "docs" / "recipes.md").read_text()
 
 
-def run_of(corpus, recipe):
+def run_of(loaded, recipe):
     """Train on one day, which spares the inner folds, and test on another."""
-    taught, test = ([item for item in corpus.items if item.group == day] for day in ("day 0", "day 1"))
+    taught, test = ([item for item in loaded.items if item.group == day] for day in ("day 0", "day 1"))
     return Run(recipe, (), [item.example for item in taught], [item.recording for item in test]), test
 
 
@@ -35,16 +35,16 @@ def written(tmp_path, text):
 
 
 @pytest.mark.parametrize("name", [name for name in RECIPES if name != "default" and "pca95" not in name])
-def test_a_papers_recipe_yields_a_model_that_the_pipeline_runs(name, corpus, tmp_path):
-    run, tested = run_of(corpus, RECIPES[name])
+def test_a_papers_recipe_yields_a_model_that_the_pipeline_runs(name, loaded, tmp_path):
+    run, tested = run_of(loaded, RECIPES[name])
     (tmp_path / "model").write_bytes(train(run.train, run.recipe, (), lambda *_: None).to_bytes())
     guesses = [replayed.verdicts[-1].guess for replayed in run.replay(load_model(tmp_path / "model"))]
     right = sum(guess == item.smell for guess, item in zip(guesses, tested, strict=True))
     assert right >= (1 if name.startswith("svc") or "adaboost" in name else 3)  # those two learn little from one day
 
 
-def test_the_vote_is_hard_and_names_even_a_strange_smell(corpus):
-    run, _ = run_of(corpus, RECIPES["vote"])
+def test_the_vote_is_hard_and_names_even_a_strange_smell(loaded):
+    run, _ = run_of(loaded, RECIPES["vote"])
     model = run.fit()
     strange = Batch(np.zeros((1, 5, 4)), np.array([[9e3, 10, 9e3, 10]]))
     assert set(model.predictors[0].ensemble.predict(strange).probabilities.ravel()) == {0, 1}
@@ -52,8 +52,8 @@ def test_the_vote_is_hard_and_names_even_a_strange_smell(corpus):
     assert list(run.replay(model)[0].verdicts[-1].votes) == ["qda", "svc", "mlp63"]
 
 
-def test_the_multi_step_recipe_has_the_papers_stages(corpus):
-    model = run_of(corpus, RECIPES["multi-step"])[0].fit()
+def test_the_multi_step_recipe_has_the_papers_stages(loaded):
+    model = run_of(loaded, RECIPES["multi-step"])[0].fit()
     assert model.metadata["chosen"] == {
         "category": ["normalised_predictors"],
         "label": ["normalised_predictors"],
@@ -76,20 +76,20 @@ def test_the_first_version_of_the_file_trains_and_replays_without_scikit_learn(p
     assert "numpy" in done.stderr and not re.search("sklearn|scipy", done.stderr)
 
 
-def test_a_file_changes_only_what_it_names(tmp_path, corpus):
+def test_a_file_changes_only_what_it_names(tmp_path, loaded):
     recipe = written(tmp_path, '\ufeffbase = "qda"\r\nchannels = ["B", "a"]\r\nvoters = [{kind = "neighbours", k = 3}]')
     assert (recipe.name, recipe.steps, recipe.hard) == ("mine", ("standardise",), True)
     assert recipe.voters == (Method("neighbours", "neighbours", {"k": 3}),)
-    model = run_of(corpus, recipe)[0].fit()
+    model = run_of(loaded, recipe)[0].fit()
     assert model.input_spec.channels == ("a", "b")
     assert isinstance(model.predictors[0].ensemble.root.views[0].voters[0], Neighbours)
     with pytest.raises(BadInput, match=r"channel 'z'.*Choose from a, b, c, d"):
-        run_of(corpus, written(tmp_path, 'channels = ["z"]'))[0].fit()
+        run_of(loaded, written(tmp_path, 'channels = ["z"]'))[0].fit()
 
 
 @pytest.mark.parametrize("text", re.findall(r"```toml\n(.*?)```", PAGE, re.DOTALL))
-def test_the_manuals_recipes_train(text, tmp_path, corpus):
-    run, tested = run_of(corpus, written(tmp_path, re.sub(r"channels = .*", "", text)))
+def test_the_manuals_recipes_train(text, tmp_path, loaded):
+    run, tested = run_of(loaded, written(tmp_path, re.sub(r"channels = .*", "", text)))
     assert run.replay(run.fit())[0].verdicts[-1].guess == tested[0].smell
 
 
@@ -99,7 +99,7 @@ def test_the_manuals_recipes_train(text, tmp_path, corpus):
         ("", "it is empty"),
         ('name = "\\u001b[2J"', "name: "),
         ("steps = [", "not valid TOML"),
-        ("a = " + "[" * 5000, "not valid TOML"),
+        ("a = " + "[" * 5000, "nested too deeply"),
         ("#" * 1_100_000, "over 1 MiB"),
         ("format = 2\nnovelty = 1", "recipe format 2.*Upgrade"),
         ("voter = []", "unknown key. Did you mean 'voters'"),

@@ -26,10 +26,10 @@ def said(time, guess, answer=None, confidence=0.9):
 
 
 @pytest.fixture
-def outcome(corpus):
+def outcome(loaded):
     def make(smell, *verdicts):
-        item = next(item for item in corpus.items if item.smell == smell)
-        return outcomes(corpus, "1", [item], [Replayed(100, 200, verdicts)])[0]
+        item = next(item for item in loaded.items if item.smell == smell)
+        return outcomes(loaded, "1", [item], [Replayed(100, 200, verdicts)])[0]
 
     return make
 
@@ -83,8 +83,8 @@ def test_the_interval_is_wilsons_and_repeats_within_a_group_do_not_narrow_it(hit
     assert (ours["low"], ours["high"]) == pytest.approx(tuple(theirs), abs=1e-4)
 
 
-def test_folds_keep_groups_whole_or_say_that_they_do_not(corpus):
-    items = corpus.items
+def test_folds_keep_groups_whole_or_say_that_they_do_not(loaded):
+    items = loaded.items
     for how, count in (("2", 2), ("5", 3), ("SET", 3), ("group", 3), ("dish", 2)):
         split = make_split(items, how)
         assert len(split.folds) == count and not split.notes(items)
@@ -96,13 +96,13 @@ def test_folds_keep_groups_whole_or_say_that_they_do_not(corpus):
     assert "0-0.csv and copy.csv hold the same" in make_split([*items, twin], "5").notes([*items, twin])[0]
 
 
-def test_folds_that_cannot_be_made_are_refused_with_a_cure(corpus):
+def test_folds_that_cannot_be_made_are_refused_with_a_cure(loaded):
     for items, how, message in (
-        (corpus.items, "1", "at least 2 folds"),
-        (corpus.items, "colour", "no column 'colour'.*set, dish"),
-        (corpus.items, "freshness", r"0-0\.csv: its 'freshness' is empty"),
-        (corpus.items[:4], "5", "in the group 'day 0'.*--folds recording"),
-        (corpus.items[:4], "set", "two different values"),
+        (loaded.items, "1", "at least 2 folds"),
+        (loaded.items, "colour", "no column 'colour'.*set, dish"),
+        (loaded.items, "freshness", r"0-0\.csv: its 'freshness' is empty"),
+        (loaded.items[:4], "5", "in the group 'day 0'.*--folds recording"),
+        (loaded.items[:4], "set", "two different values"),
     ):
         with pytest.raises(BadInput, match=message):
             make_split(items, how)
@@ -117,21 +117,21 @@ def test_folds_that_cannot_be_made_are_refused_with_a_cure(corpus):
         ({"lead_in": 0}, {"first_readings"}),
     ],
 )
-def test_each_control_exposes_its_own_shortcut_and_no_other(flaw, exposed, tmp_path, corpus_of):
+def test_each_control_exposes_its_own_shortcut_and_no_other(flaw, exposed, tmp_path, load):
     make_pantry(tmp_path, days=4, **flaw)
-    assert close_controls(corpus_of(tmp_path)) == exposed
+    assert close_controls(load(tmp_path)) == exposed
 
 
-def test_labels_recorded_in_a_fixed_order_show_in_the_clock(tmp_path, corpus_of):
+def test_labels_recorded_in_a_fixed_order_show_in_the_clock(tmp_path, load):
     rows = make_pantry(tmp_path, days=4)
     for path, *_ in rows:
         file = tmp_path / path
         file.write_text(f"# start: 2027-01-0{int(path[0]) + 1}T1{path[2]}:00:00+00:00\n{file.read_text()}")
     write_manifest(tmp_path, rows)
-    assert close_controls(corpus_of(tmp_path)) == {"elapsed_time"}
+    assert close_controls(load(tmp_path)) == {"elapsed_time"}
 
 
-def close_controls(corpus):
-    perfect = proportion(Case(True, item.smell, item.group) for item in corpus.items)
-    found = controls.simple_controls(corpus, make_split(corpus.items, "2"), seed=0)
+def close_controls(loaded):
+    perfect = proportion(Case(True, item.smell, item.group) for item in loaded.items)
+    found = controls.simple_controls(loaded, make_split(loaded.items, "2"), seed=0)
     return {name for name, control in found.items() if controls.comes_close(control["accuracy"], perfect, 0.25)}

@@ -8,11 +8,12 @@ from enose_models.fitting.folds import Progress
 from enose_models.recipes import DEFAULT, READINGS, Recipe
 from enosed.datasets import Dataset
 from enosed.errors import BadInput
-from enosed.study.corpus import Corpus, make_corpus, versions
-from enosed.study.papers import contenders, first, live
-from enosed.study.papers.attempts import Docket
+from enosed.study.loading import LoadedDataset, load_study, versions
+from enosed.study.papers import candidates, ims_paper
+from enosed.study.papers.jobs import JobQueue
+from enosed.study.papers.multistep_paper import MultiStepStudy
 from enosed.study.papers.readings import Readings
-from enosed.study.papers.second import SecondStudy
+from enosed.study.papers.recipes import queue_recipes, recipe_results
 from enosed.study.splits import Split, column_values, make_split
 from enosed.training.examples import read_examples
 
@@ -48,41 +49,41 @@ def compare(
     parts = {}
     for value in dict.fromkeys(values or [None]):
         try:
-            corpus = make_corpus(dataset, [each for each, own in zip(read, values, strict=True) if own == value])
-            parts[value] = corpus, make_split(corpus.items, settings.folds)
+            data = load_study(dataset, [each for each, own in zip(read, values, strict=True) if own == value])
+            parts[value] = data, make_split(data.items, settings.folds)
         except BadInput as error:
             raise BadInput(f"Where {settings.by} is {value!r}: {error}" if value else str(error)) from None
     studies = []
-    for number, (value, (corpus, split)) in enumerate(parts.items()):
+    for number, (value, (data, split)) in enumerate(parts.items()):
 
         def progress(done: float, step: str, before: int = number) -> None:
             working((before + done) / len(parts), step)
 
-        studies.append({"value": value, **_study(corpus, split, settings, progress)})
+        studies.append({"value": value, **_study(data, split, settings, progress)})
     facts = {name: getattr(settings, name) for name in ("by", "weather", "seed")}
     return {"format": FORMAT, "parts": studies, **facts, "versions": versions()}
 
 
-def _study(corpus: Corpus, split: Split, settings: Settings, progress: Progress) -> dict[str, Any]:
-    each = settings.readings or max(min(READINGS, MOST_READINGS // len(corpus.items)), 1)
-    readings, docket = Readings.sample(corpus, split, each), Docket()
+def _study(data: LoadedDataset, split: Split, settings: Settings, progress: Progress) -> dict[str, Any]:
+    each = settings.readings or max(min(READINGS, MOST_READINGS // len(data.items)), 1)
+    readings, queue = Readings.sample(data, split, each), JobQueue()
     if len(readings.targets) < 2:
         raise BadInput(f"Every recording is of {readings.targets[0][0]!r}, so no method can err. Add another smell.")
-    entered = [*contenders.printed(settings.seed), *(contenders.sweep(settings.seed) if settings.full else ())]
-    second = SecondStudy(readings, settings.seed)
-    live.plan(docket, readings, split, settings.recipes)
+    entered = [*candidates.printed(settings.seed), *(candidates.sweep(settings.seed) if settings.full else ())]
+    second = MultiStepStudy(readings, settings.seed)
+    queue_recipes(queue, readings, split, settings.recipes)
     if "first" in settings.papers:
-        first.plan(docket, readings, entered, settings.weather)
+        ims_paper.queue_jobs(queue, readings, entered, settings.weather)
     if "second" in settings.papers:
-        second.plan(docket)
-    results = docket.run(settings.jobs, progress)
-    recipes = live.rows(results, readings, split, settings.recipes)
+        second.queue_jobs(queue)
+    results = queue.run(settings.jobs, progress)
+    recipes = recipe_results(results, readings, split, settings.recipes)
     return {
-        "data": corpus.facts(),
-        "split": split.facts(corpus.items),
-        "notes": [*split.notes(corpus.items), *corpus.notes],
+        "data": data.facts(),
+        "split": split.facts(data.items),
+        "notes": [*split.notes(data.items), *data.notes],
         "readings": each,
         "predictors": readings.values.shape[1],
-        "first_paper": first.table(results, readings, entered, recipes) if "first" in settings.papers else None,
+        "first_paper": ims_paper.table(results, readings, entered, recipes) if "first" in settings.papers else None,
         "second_paper": second.tables(results, recipes) if "second" in settings.papers else None,
     }

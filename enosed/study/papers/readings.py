@@ -1,4 +1,4 @@
-"""A corpus as the papers see one: a table of single readings, and guesses about them."""
+"""A dataset as the papers see one: a table of single readings, and guesses about them."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from sklearn.metrics import cohen_kappa_score, f1_score
 
 from enose_models.features import Batch, Floats, Ints, extract
 from enose_models.fitting.folds import Fold
-from enosed.study.corpus import Corpus
+from enosed.study.loading import LoadedDataset
 from enosed.study.splits import Split
 from enosed.training.intervals import Case, Proportion, proportion
 from enosed.training.scoring import Target
@@ -20,7 +20,7 @@ NO_GUESS = -1
 
 @dataclass(frozen=True, eq=False)
 class Readings:
-    corpus: Corpus
+    data: LoadedDataset
     values: Floats
     times: Floats
     owner: Ints
@@ -29,15 +29,15 @@ class Readings:
     """Of readings. None is tested twice."""
 
     @classmethod
-    def sample(cls, corpus: Corpus, split: Split, most: int) -> "Readings":
+    def sample(cls, data: LoadedDataset, split: Split, most: int) -> "Readings":
         """An even spread of each recording's exposure."""
         picked = []
-        for item in corpus.items:
+        for item in data.items:
             rows = np.arange(len(item.recording))[item.exposure]
             picked.append((item, rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int)]))
         owner = np.repeat(np.arange(len(picked)), [len(rows) for _, rows in picked])
         return cls(
-            corpus,
+            data,
             np.concatenate([item.values[rows] for item, rows in picked]),
             np.concatenate([item.recording.times[rows] for item, rows in picked]),
             owner,
@@ -46,19 +46,19 @@ class Readings:
 
     @cached_property
     def targets(self) -> list[Target]:
-        return sorted({item.target for item in self.corpus.items}, key=lambda target: (target[0], target[1] or ""))
+        return sorted({item.target for item in self.data.items}, key=lambda target: (target[0], target[1] or ""))
 
     @cached_property
     def truth(self) -> Ints:
         """Each reading's place in `targets`."""
-        return np.array([self.targets.index(item.target) for item in self.corpus.items])[self.owner]
+        return np.array([self.targets.index(item.target) for item in self.data.items])[self.owner]
 
     @cached_property
     def tested(self) -> Ints:
         return np.sort(np.concatenate([fold.test for fold in self.folds]))
 
     def view(self, name: str) -> Floats:
-        return extract(name, Batch(np.empty((len(self.values), 0, self.corpus.gas)), self.values))
+        return extract(name, Batch(np.empty((len(self.values), 0, self.data.gas)), self.values))
 
     def numbered(self, keys: Sequence[Hashable]) -> Ints:
         """From one key an item to one number a reading."""
@@ -73,7 +73,7 @@ class Readings:
         cases = []
         for own in np.split(rows, np.flatnonzero(np.diff(self.owner[rows])) + 1):
             guess, right = np.bincount(guesses[own] - NO_GUESS).argmax() + NO_GUESS, int(truth[own[0]])
-            cases.append(Case(bool(guess == right), right, self.corpus.items[self.owner[own[0]]].group))
+            cases.append(Case(bool(guess == right), right, self.data.items[self.owner[own[0]]].group))
         score = proportion(cases, balanced=True)
         assert score
         return score

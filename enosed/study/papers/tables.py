@@ -1,11 +1,9 @@
 """A comparison as plain text."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-from enose_drivers.files.text import printable
 from enose_models.recipes import INPUTS
-from enosed.study.summary import Figures, paragraph, protocol
+from enosed.study.summary import Figures, paragraph, protocol, table
 from enosed.training.intervals import interval, percent
 
 _INPUTS = dict(zip(INPUTS, ("raw", "PCA 95", "PCA 99"), strict=True))
@@ -13,8 +11,6 @@ _SECOND_NOTE = (
     "Accuracy, F1 and kappa count readings, and each stage's table assumes the right answer at the stage above. "
     "The paper leaves one recording out at a time, as --folds recording does."
 )
-Line = tuple[Sequence[str], str]
-"""A row's cells, and why any are missing."""
 
 
 def as_text(figures: Figures) -> str:
@@ -26,23 +22,19 @@ def as_text(figures: Figures) -> str:
         if part["first_paper"]:
             blocks += [_first(part["first_paper"], figures["weather"]), paragraph(_best(part["first_paper"]))]
         if part["second_paper"]:
-            blocks += [_second(table, part["predictors"]) for table in part["second_paper"]]
+            blocks += [_second(each, part["predictors"]) for each in part["second_paper"]]
             blocks.append(paragraph(_SECOND_NOTE))
     return "\n\n".join(blocks)
 
 
 def _first(rows: Sequence[Figures], weather: bool = False) -> str:
-    headings = ("Method", "fit", "predict", *_INPUTS.values(), *_INPUTS.values())
-    lines = _aligned([(headings, ""), *map(_first_line, rows)])
-    spans = [lines[0].index("predict") + len("predict"), lines[0].index("PCA 99") + len("PCA 99"), len(lines[0])]
-    titles = ""
-    for end, title in zip(spans, ("Time", "Errors per reading", "Errors per recording"), strict=True):
-        titles += title.rjust(end - len(titles))
-    heading = f"First paper, gas {'and weather' if weather else 'only'}: errors in %, times relative to the first row"
-    return "\n".join([heading, titles, *lines])
+    errors = [f"{per}\n{name}" for per in ("reading", "recording") for name in _INPUTS.values()]
+    title = f"First paper, gas {'and weather' if weather else 'only'}: errors in % per reading and per recording"
+    headings = ("Method", "fit", "predict", *errors)
+    return table(f"{title}, times relative to the first row", headings, map(_first_line, rows))
 
 
-def _first_line(row: Figures) -> Line:
+def _first_line(row: Figures) -> Sequence[str]:
     results = [row.get(inputs, {}) for inputs in _INPUTS]
     times = [_relative(results[0].get(key)) for key in ("fit_time", "predict_time")]
     errors = [_number(each.get(key), 100, 1) for key in ("reading_error", "recording_error") for each in results]
@@ -50,7 +42,7 @@ def _first_line(row: Figures) -> Line:
     for name, each in zip(_INPUTS.values(), results, strict=True):
         if "failed" in each:
             failed.setdefault(each["failed"], []).append(name)
-    return (row["method"], *times, *errors), "; ".join(f"{', '.join(on)}: {why}" for why, on in failed.items())
+    return row["method"], *times, *errors, "; ".join(f"{', '.join(on)}: {why}" for why, on in failed.items())
 
 
 def _best(rows: Sequence[Figures]) -> str:
@@ -68,18 +60,16 @@ def _best(rows: Sequence[Figures]) -> str:
     )
 
 
-def _second(table: Figures, predictors: int) -> str:
-    within = f" within {table['within']}" if table["within"] else ""
-    title = "label and freshness, in many steps and in one" if table["stage"] == "overall" else table["stage"] + within
+def _second(found: Figures, predictors: int) -> str:
+    within = f" within {found['within']}" if found["within"] else ""
+    title = "label and freshness, in many steps and in one" if found["stage"] == "overall" else found["stage"] + within
     headings = ("Method", "accuracy", "F1", "kappa", "per recording")
-    lines = _aligned([(headings, ""), *_second_lines(table["rows"])])
-    return "\n".join([printable(f"Second paper, {predictors} predictors: {title}"), *lines])
+    return table(f"Second paper, {predictors} predictors: {title}", headings, map(_second_line, found["rows"]))
 
 
-def _second_lines(rows: Sequence[Mapping[str, Any]]) -> Iterator[Line]:
-    for row in rows:
-        values = (*(row.get(key) for key in ("accuracy", "f1", "kappa")), row.get("per_recording", {}).get("value"))
-        yield (row["method"], *(_number(value, 1, 3) for value in values)), row.get("failed", "")
+def _second_line(row: Figures) -> Sequence[str]:
+    values = (*(row.get(key) for key in ("accuracy", "f1", "kappa")), row.get("per_recording", {}).get("value"))
+    return row["method"], *(_number(value, 1, 3) for value in values), row.get("failed", "")
 
 
 def _number(value: float | None, scale: int, places: int) -> str:
@@ -88,11 +78,3 @@ def _number(value: float | None, scale: int, places: int) -> str:
 
 def _relative(value: float | None) -> str:
     return "-" if value is None else f"{value:.0f}" if value >= 10 else f"{value:.2g}"
-
-
-def _aligned(lines: Sequence[Line]) -> list[str]:
-    first, *widths = (max(6, *map(len, column)) for column in zip(*(cells for cells, _ in lines), strict=True))
-    return [
-        printable("  ".join(["", name.ljust(first), *map(str.rjust, cells, widths), reason]).rstrip())
-        for (name, *cells), reason in lines
-    ]

@@ -1,6 +1,6 @@
 """The papers' classifiers as plain scikit-learn has them: every reading counts the same, and nothing is tuned."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from enose_models.distances import DISTANCES, NOT_NEGATIVE
 from enose_models.errors import ModelError
-from enose_models.estimators import DEEPEST, MLP, Affine, Classifier, Neighbours, RbfSVC, Trees
+from enose_models.estimators import DEEPEST, MLP, Affine, Classifier, Neighbours
 from enose_models.features import Floats, Ints
 from enose_models.fitting import export
 from enose_models.fitting.data import TrainingSet
@@ -66,47 +66,6 @@ def logistic(C: float = 1.0) -> Any:
     return LogisticRegression(max_iter=200, **({} if C == 1 else {"C": C}))  # naming C warns from scikit-learn 1.10 on
 
 
-def _export_kernel(svc: Any) -> RbfSVC:
-    sign = -1 if len(svc.classes_) == 2 else 1  # scikit-learn turns a lone duel round
-    vectors, counts = svc.support_vectors_, svc.n_support_.astype(np.intp)
-    return RbfSVC(len(counts), vectors, counts, sign * svc.dual_coef_.T, sign * svc.intercept_, float(svc._gamma))
-
-
-def _export_logistic(fitted: Any) -> MLP:
-    return MLP((export.per_class(Affine(fitted.coef_.T, fitted.intercept_)),))
-
-
-def _export_forest(fitted: Any) -> Trees:
-    return _trees([each.tree_ for each in fitted.estimators_], [each.tree_.value[:, 0] for each in fitted.estimators_])
-
-
-def _export_boosted(fitted: Any) -> Trees:
-    trees, whole = [each.tree_ for each in fitted.estimators_], np.eye(len(fitted.classes_))
-    weighted = zip(trees, fitted.estimator_weights_, strict=False)
-    return _trees(trees, [weight * whole[tree.value[:, 0].argmax(axis=1)] for tree, weight in weighted])
-
-
-def _trees(trees: Sequence[Any], votes: Sequence[Floats]) -> Trees:
-    sizes = [tree.node_count for tree in trees]
-    roots = np.cumsum([0, *sizes[:-1]])
-    children = np.concatenate([np.column_stack((tree.children_left, tree.children_right)) for tree in trees])
-    is_leaf = children[:, 0] < 0
-    children = np.where(is_leaf[:, None], np.arange(len(children))[:, None], children + roots.repeat(sizes)[:, None])
-    # Most leaves are pure, so a table of the different votes is far smaller than one vote a leaf.
-    numbered: dict[bytes, int] = {}
-    value_of = np.zeros(len(children), dtype=np.intp)
-    value_of[is_leaf] = [numbered.setdefault(row.tobytes(), len(numbered)) for row in np.concatenate(votes)[is_leaf]]
-    return Trees(
-        roots=roots,
-        features=np.concatenate([tree.feature for tree in trees]).clip(0),
-        thresholds=np.concatenate([tree.threshold for tree in trees]),
-        children=children,
-        value_of=value_of,
-        leaf_values=np.array([np.frombuffer(vote) for vote in numbered]),
-        depth=int(max(tree.max_depth for tree in trees)),
-    )
-
-
 class Classic(NamedTuple):
     make: Callable[..., Any]
     """From a recipe's settings to an estimator."""
@@ -116,17 +75,20 @@ class Classic(NamedTuple):
 CLASSICS = {
     "qda": Classic(qda, export.qda),
     "linear_svc": Classic(linear_svc, export.linear_svc),
-    "rbf_svc": Classic(rbf_svc, _export_kernel),
+    "rbf_svc": Classic(rbf_svc, export.rbf_svc),
     "mlp": Classic(mlp, export.mlp),
-    "forest": Classic(forest, _export_forest),
-    "adaboost": Classic(adaboost, _export_boosted),
-    "logistic": Classic(logistic, _export_logistic),
+    "forest": Classic(forest, export.forest),
+    "adaboost": Classic(adaboost, export.adaboost),
+    "logistic": Classic(logistic, export.logistic),
 }
 
 
 def fit_estimator(estimator: Any, rows: Floats, classes: Ints) -> Any:
     repeats = np.where(np.bincount(classes)[classes] == 1, 2, 1)  # QDA refuses a class of one row
-    return estimator.fit(rows.repeat(repeats, axis=0), classes.repeat(repeats))
+    rows = rows.repeat(repeats, axis=0)
+    if getattr(estimator, "gamma", None) == "scale":  # as scikit-learn documents it, which keeps the number private
+        estimator.gamma = float(1 / (rows.shape[1] * rows.var())) if rows.var() else 1.0
+    return estimator.fit(rows, classes.repeat(repeats))
 
 
 def _fit(classic: Classic, data: TrainingSet, _: object, **settings: Any) -> Classifier:

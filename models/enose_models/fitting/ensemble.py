@@ -5,18 +5,21 @@ from dataclasses import replace
 import numpy as np
 
 from enose_models.ensemble import Ensemble, Node, NoveltyDetector, ViewEnsemble
-from enose_models.features import Ints, context_of, has_trend
-from enose_models.fitting.data import Samples
-from enose_models.fitting.picking import pick_voter
+from enose_models.features import Floats, Ints, context_of, has_trend
+from enose_models.fitting.data import Samples, TrainingSet, spread
+from enose_models.fitting.folds import Fold, make_folds, run_folds
 from enose_models.fitting.preprocess import Shrinkage, fit_projection
 from enose_models.fitting.selection import Views
 from enose_models.fitting.voters import fit_voter, shrunk_qda
-from enose_models.recipes import Recipe
+from enose_models.recipes import Method, Recipe
 from enose_models.taxonomy import FRESHNESS, STAGE_NAMES, STAGES
 
 NOVELTY_FLOOR = 0.3
 """Novelty is judged in the plainest of the views that vote, as if each smell spread by this share of the differences
 between smells. Measured: in a tighter metric, or with the trends, another chip is as far away as a stranger."""
+PICKING_FOLDS = 3
+PICKING_ROWS = 1200
+"""Candidates are tried on an even spread of this many readings. The winner is then fitted on all."""
 
 
 def fit_ensemble(samples: Samples, rows: Ints, recipe: Recipe, views: Views, shrinkage: Shrinkage) -> Ensemble:
@@ -64,3 +67,23 @@ def _fit_views(
         voters = tuple(fit_voter(each, data._replace(rows=projection(data.rows)), shrinkage) for each in recipe.voters)
         fitted.append(ViewEnsemble(view, weight, projection if recipe.steps else None, voters))
     return tuple(fitted)
+
+
+def pick_voter(recipe: Recipe, data: TrainingSet, groups: Ints, shrinkage: Shrinkage) -> Method:
+    """The most accurate of the recipe's voters. The earlier one wins a tie, or where nothing can be held out."""
+    rows = spread(len(groups), PICKING_ROWS)
+
+    def hits(fold: Fold) -> Floats:
+        train, test = rows[fold.train], rows[fold.test]
+        present, classes = np.unique(data.classes[train], return_inverse=True)
+        if len(present) < 2:
+            return np.zeros(len(recipe.voters))
+        part = TrainingSet(data.rows[train], classes, data.weights[train])
+        projection = fit_projection(recipe.steps, part, shrinkage)
+        part, asked = part._replace(rows=projection(part.rows)), projection(data.rows[test])
+        guesses = np.array([present[fit_voter(method, part, shrinkage).predict(asked)] for method in recipe.voters])
+        right: Floats = (guesses == data.classes[test]) @ data.weights[test]
+        return right
+
+    folds = make_folds(groups[rows].tolist(), data.classes[rows].tolist(), PICKING_FOLDS)
+    return recipe.voters[int(np.argmax(sum(run_folds(hits, folds), np.zeros(len(recipe.voters)))))]

@@ -33,12 +33,12 @@ POOLED = 0.9
 """The other pooling that QDA tries: nearly LDA, which suits smells that vary in the same way, as by concentration."""
 
 
-class Choice(NamedTuple):
+class ViewWeight(NamedTuple):
     weight: float
     pooling: float
 
 
-Views = dict[str, Choice]
+Views = dict[str, ViewWeight]
 """With weights that add up to one."""
 
 
@@ -129,4 +129,4 @@ def _best(ranking: dict[str, tuple[float, float]], most: int) -> Views:
     weights = {
         view: exp(-gap) for view in ranked if (gap := ranking[view][0] - ranking[ranked[0]][0]) <= FURTHEST_BEHIND
     }
-    return {view: Choice(weight / sum(weights.values()), ranking[view][1]) for view, weight in weights.items()}
+    return {view: ViewWeight(weight / sum(weights.values()), ranking[view][1]) for view, weight in weights.items()}

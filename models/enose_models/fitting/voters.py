@@ -77,8 +77,8 @@ def soft_svc(data: TrainingSet, shrinkage: Shrinkage, C: float = 3.0) -> Classif
     if shrinkage.linear:
         linear = _whitened_inputs(data, shrinkage, np.sum)
         features = np.hstack((features, linear(data.rows)))
-    duels = export.linear_svc(SVC(kernel="linear", C=C).fit(features, data.classes, data.weights))
-    return NystroemSVC(duels.classes, duels.planes, landmarks, linear)
+    svc = export.linear_svc(SVC(kernel="linear", C=C).fit(features, data.classes, data.weights))
+    return NystroemSVC(svc.classes, svc.planes, landmarks, linear)
 
 
 def small_mlp(data: TrainingSet, shrinkage: Shrinkage, hidden: int = 48, alpha: float = 4.0) -> Classifier:

@@ -23,13 +23,13 @@ from enosed.training.train import data_hash
 
 
 @dataclass(frozen=True, eq=False)
-class Item:
+class LoadedRecording:
     name: str
     """The path as the manifest has it, and the stretch if there is one."""
     example: Example
     smell: LabelPath
     values: Floats
-    """The whole recording in the corpus's channels and weather columns, with a column's median for what is missing."""
+    """The whole recording in the dataset's channels and weather columns, with a column's median for what is missing."""
     exposure: slice
     """The readings that show the smell."""
     lead_in: slice | None
@@ -49,8 +49,8 @@ class Item:
 
 
 @dataclass(frozen=True, eq=False)
-class Corpus:
-    items: list[Item]
+class LoadedDataset:
+    items: list[LoadedRecording]
     input_spec: InputSpec
     freshness_levels: tuple[str, ...]
     notes: list[str]
@@ -76,9 +76,9 @@ class Corpus:
         }
 
 
-def make_corpus(
+def load_study(
     dataset: Dataset, examples: Sequence[Example], order: Sequence[str] = (), lag: float | None = None
-) -> Corpus:
+) -> LoadedDataset:
     """The recordings that training would keep, in an order that does not depend on the manifest's."""
     prepared = prepare(examples, MULTI_STEP, order)  # a recipe that needs every column
     category, spec = categories([example.entry for example in prepared.segments]), prepared.input_spec
@@ -88,8 +88,12 @@ def make_corpus(
         entry = example.entry
         path = entry.path.relative_to(dataset.folder) if entry.path.is_relative_to(dataset.folder) else entry.path
         smell = LabelPath(category[entry.label], entry.label, entry.freshness)
-        items.append(Item(f"{path}{entry.span}", example, smell, values[example.recording], *_spans(example, prepared)))
-    return Corpus(items, spec, prepared.freshness_levels, prepared.notes, prepared.lag if lag is None else lag)
+        items.append(
+            LoadedRecording(
+                f"{path}{entry.span}", example, smell, values[example.recording], *_spans(example, prepared)
+            )
+        )
+    return LoadedDataset(items, spec, prepared.freshness_levels, prepared.notes, prepared.lag if lag is None else lag)
 
 
 def _filled(recording: Recording, spec: InputSpec) -> Floats:

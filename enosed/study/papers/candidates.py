@@ -21,41 +21,41 @@ from enose_models.distances import DISTANCES
 from enose_models.errors import ModelError
 from enose_models.features import Floats, Ints
 from enose_models.fitting import classics
-from enosed.study.papers.attempts import Contender, Nearest, maker
+from enosed.study.papers.jobs import Candidate, Nearest, maker
 
 REFERENCE = "1-NN euclidean"
 """Times are given relative to this one's."""
 VOTERS = ("QDA", "SVC linear, C 0.025", "MLP 63")
 
 
-def printed(seed: int) -> Iterator[Contender]:
-    yield Contender(REFERENCE, partial(KNeighborsClassifier, 1, algorithm="brute"), ())
+def printed(seed: int) -> Iterator[Candidate]:
+    yield Candidate(REFERENCE, partial(KNeighborsClassifier, 1, algorithm="brute"), ())
     yield from map(_nearest, recipes.PRINTED_DISTANCES[1:])
     qda, svc, mlp = VOTERS
     for name, method in ((qda, recipes.QDA), (svc, recipes.SVC), ("MLP 58", recipes.MLP58), (mlp, recipes.MLP63)):
-        yield Contender(name, maker(method, seed))
+        yield Candidate(name, maker(method, seed))
 
 
-def sweep(seed: int) -> Iterator[Contender]:
+def sweep(seed: int) -> Iterator[Candidate]:
     """All that `printed` lacks."""
-    known = {contender.name for contender in printed(seed)}
+    known = {candidate.name for candidate in printed(seed)}
     for family in (_neighbours(), _networks(seed), _trees(seed), _others(seed)):
-        yield from (contender for contender in family if contender.name not in known)
+        yield from (candidate for candidate in family if candidate.name not in known)
 
 
-def _nearest(distance: str) -> Contender:
-    return Contender(f"1-NN {distance}", partial(Nearest, distance), ())
+def _nearest(distance: str) -> Candidate:
+    return Candidate(f"1-NN {distance}", partial(Nearest, distance), ())
 
 
-def _neighbours() -> Iterator[Contender]:
-    yield Contender(f"{REFERENCE}, k-d tree", partial(KNeighborsClassifier, 1, algorithm="kd_tree"), ())
+def _neighbours() -> Iterator[Candidate]:
+    yield Candidate(f"{REFERENCE}, k-d tree", partial(KNeighborsClassifier, 1, algorithm="kd_tree"), ())
     yield from map(_nearest, DISTANCES)
     # Two of SciPy's distances are the Euclidean one after a step that is fitted.
-    yield Contender("1-NN standardised-euclidean", partial(Nearest, "euclidean"), ("standardise",))
-    yield Contender("1-NN mahalanobis", partial(Nearest, "euclidean"), ("pca", "standardise"))
+    yield Candidate("1-NN standardised-euclidean", partial(Nearest, "euclidean"), ("standardise",))
+    yield Candidate("1-NN mahalanobis", partial(Nearest, "euclidean"), ("pca", "standardise"))
 
 
-def _networks(seed: int) -> Iterator[Contender]:
+def _networks(seed: int) -> Iterator[Candidate]:
     shapes = (
         *((size,) for size in range(1, 81)),
         *product(range(1, 11), range(1, 6)),
@@ -63,25 +63,25 @@ def _networks(seed: int) -> Iterator[Contender]:
         *((10,) * layers for layers in (6, 7)),
     )
     for shape in shapes:
-        yield Contender(f"MLP {'-'.join(map(str, shape))}", partial(classics.mlp, shape, seed=seed))
+        yield Candidate(f"MLP {'-'.join(map(str, shape))}", partial(classics.mlp, shape, seed=seed))
 
 
-def _trees(seed: int) -> Iterator[Contender]:
+def _trees(seed: int) -> Iterator[Candidate]:
     for depth in range(1, 11):
         boosted = partial(GradientBoostingClassifier, learning_rate=1.0, max_depth=depth, random_state=seed)
-        yield Contender(f"Gradient boosting, depth {depth}", boosted)
+        yield Candidate(f"Gradient boosting, depth {depth}", boosted)
     for depth in range(1, 11):
         tree = partial(DecisionTreeClassifier, max_depth=depth, random_state=seed)
-        yield Contender(f"Decision tree, depth {depth}", tree)
+        yield Candidate(f"Decision tree, depth {depth}", tree)
     # The paper gives the ranges of this grid, but not its steps.
     for depth, trees, features in product((1, 3, 10, 30, 190), (10, 50, 100, 190), (1, 2, 4, 8, 14)):
         forest = partial(RandomForestClassifier, trees, max_depth=depth, max_features=features, random_state=seed)
         name = f"Random forest, depth {depth}, trees {trees}, features {features}"
-        yield Contender(name, partial(_Wide, forest, features))
-    yield Contender("AdaBoost", partial(classics.adaboost, seed=seed))
+        yield Candidate(name, partial(_Wide, forest, features))
+    yield Candidate("AdaBoost", partial(classics.adaboost, seed=seed))
 
 
-def _others(seed: int) -> Iterator[Contender]:
+def _others(seed: int) -> Iterator[Candidate]:
     sgd = partial(linear_model.SGDClassifier, random_state=seed)
     classifiers: dict[str, Callable[[], Any]] = {
         "SVC linear, C 1": partial(classics.linear_svc, 1.0),
@@ -102,8 +102,8 @@ def _others(seed: int) -> Iterator[Contender]:
         "Orthogonal matching pursuit CV": partial(_Wide, partial(MultiOutputRegressor, pursuit), 2),
         **{f"PLS, components {count}": partial(_Wide, partial(PLSRegression, count), count) for count in (1, 2, 3)},
     }
-    yield from (Contender(name, make) for name, make in classifiers.items())
-    yield from (Contender(name, partial(_ByRegression, make)) for name, make in regressors.items())
+    yield from (Candidate(name, make) for name, make in classifiers.items())
+    yield from (Candidate(name, partial(_ByRegression, make)) for name, make in regressors.items())
 
 
 @dataclass

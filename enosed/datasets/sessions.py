@@ -1,6 +1,6 @@
 """Which imported readings belong together, so that no fold parts them.
 
-A sitting is a session's readings, of all its sensors, up to a long pause. Its group is the day on which it began.
+A session's readings, of all its sensors, up to a long pause, have as their group the day on which they began.
 Without a clock, the whole session is one group.
 """
 
@@ -46,8 +46,8 @@ def days(session: Sequence[Stream]) -> tuple[list[str], list[Codes]] | None:
         began = [(first + timedelta(seconds=seconds)).date().isoformat() for seconds in beginnings.tolist()]
     except OverflowError:
         return None
-    names, of_sitting = np.unique(began, return_inverse=True)
-    return names.tolist(), [of_sitting[np.searchsorted(beginnings, clock, side="right") - 1] for clock in clocks]
+    names, of_part = np.unique(began, return_inverse=True)
+    return names.tolist(), [of_part[np.searchsorted(beginnings, clock, side="right") - 1] for clock in clocks]
 
 
 def session_name(path: Path, first: Stream) -> str:

@@ -23,7 +23,7 @@ from enosed.study.papers.readings import NO_GUESS, Readings
 Job = Callable[[], Any]
 
 
-class Contender(NamedTuple):
+class Candidate(NamedTuple):
     name: str
     make: Callable[[], Any]
     """Gives something with scikit-learn's `fit` and `predict`."""
@@ -31,7 +31,7 @@ class Contender(NamedTuple):
     view: str = "reading"
 
 
-class Attempt(NamedTuple):
+class FoldResult(NamedTuple):
     guesses: Ints
     fit_seconds: float = 0.0
     predict_seconds: float = 0.0
@@ -58,19 +58,19 @@ def maker(method: Method, seed: int) -> Callable[[], Any]:
     return partial(CLASSICS[method.kind].make, **method.settings, **seeded)
 
 
-def attempt(contender: Contender, rows: Floats, truth: Ints, train: Ints, test: Ints) -> Attempt:
+def run_fold(candidate: Candidate, rows: Floats, truth: Ints, train: Ints, test: Ints) -> FoldResult:
     """Times are this thread's processor time, so that other work on the machine hardly shows in them."""
-    estimator = contender.make()
+    estimator = candidate.make()
     present, classes = np.unique(truth[train], return_inverse=True)
     if len(present) < 2:
-        return Attempt(np.full(len(test), present[0] if len(present) else NO_GUESS))
-    project = fit_projection(contender.steps, TrainingSet(rows[train], classes, np.ones(len(train))), Shrinkage())
+        return FoldResult(np.full(len(test), present[0] if len(present) else NO_GUESS))
+    project = fit_projection(candidate.steps, TrainingSet(rows[train], classes, np.ones(len(train))), Shrinkage())
     known, asked = project(rows[train]), project(rows[test])
     started = thread_time()
     fit_estimator(estimator, known, classes)
     fitted = thread_time()
     guesses = estimator.predict(asked)
-    return Attempt(present[guesses], fitted - started, thread_time() - fitted)
+    return FoldResult(present[guesses], fitted - started, thread_time() - fitted)
 
 
 def _guarded(job: Job) -> Any:
@@ -90,7 +90,7 @@ def _run_batch(jobs: Sequence[Job]) -> list[Any]:
 
 
 @dataclass
-class Docket:
+class JobQueue:
     """Jobs by key, one for each fold."""
 
     batches: list[tuple[Hashable, str, Sequence[Job]]] = field(default_factory=list)
@@ -111,12 +111,12 @@ class Docket:
 Results = Mapping[Hashable, Sequence[Any]]
 
 
-def gathered(readings: Readings, attempts: Sequence[Attempt | Failed]) -> Attempt | Failed:
-    """The folds' attempts as one: a guess for every tested reading, and the mean times."""
+def gathered(readings: Readings, folds: Sequence[FoldResult | Failed]) -> FoldResult | Failed:
+    """The folds' results as one: a guess for every tested reading, and the mean times."""
     guesses, seconds = readings.blank(), np.zeros(2)
-    for fold, each in zip(readings.folds, attempts, strict=True):
+    for fold, each in zip(readings.folds, folds, strict=True):
         if isinstance(each, Failed):
             return each
         guesses[fold.test] = each.guesses
         seconds += (each.fit_seconds, each.predict_seconds)
-    return Attempt(guesses, *(seconds / len(attempts)).tolist())
+    return FoldResult(guesses, *(seconds / len(folds)).tolist())
