@@ -13,7 +13,7 @@ from statistics import mean
 import click
 import numpy as np
 
-from enose_drivers.recording import Recording
+from enose_drivers.reading import Recording
 from enose_models.model import Model
 from enose_models.recipes import DEFAULT
 from enosed.datasets import load_dataset

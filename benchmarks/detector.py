@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from enose_drivers.files import read_recording
-from enose_drivers.recording import Recording
+from enose_drivers.reading import Recording
 from enosed.core.events import AirChange, Event, Phase, PhaseChange
 from enosed.core.pipeline import Pipeline
 from enosed.datasets import load_dataset

@@ -20,8 +20,7 @@ from benchmarks.processes import daemon
 from benchmarks.shapes import save
 from enose_drivers.driver import Context, Driver
 from enose_drivers.files import read_recording
-from enose_drivers.reading import Reading
-from enose_drivers.recording import Recording
+from enose_drivers.reading import Reading, Recording
 from enosed.config import load_config
 from enosed.daemon.service import Daemon
 from enosed.daemon.state import StateFolder

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from enose_drivers.files import write_recording
-from enose_drivers.reading import Layout
-from enose_drivers.recording import Recording
+from enose_drivers.reading import Layout, Recording
 from enose_drivers.sim.fridge import FOODS, FRESHNESS, Fridge
 from enose_drivers.sim.scents import SCENTS, Bench
 from enosed.datasets import Addition, add_recordings

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from enose_drivers.files.text import CONTROL
+from enose_drivers.text import CONTROL
 from enose_models.taxonomy import AIR
 from enosed.errors import BadInput
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
 
-from enose_drivers.files.text import printable
+from enose_drivers.text import printable
 
 _SYSLOG_PRIORITY = {"debug": 7, "info": 6, "warning": 4, "error": 3, "critical": 2}
 _LOGFMT = structlog.processors.LogfmtRenderer(bool_as_flag=False)

@@ -11,8 +11,7 @@ from pathlib import Path
 
 import serial
 
-from enose_drivers.access import permission_cure
-from enose_drivers.errors import DeviceError, DeviceLost
+from enose_drivers.errors import DeviceError, DeviceLost, permission_cure
 
 
 class Port:

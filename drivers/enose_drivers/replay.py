@@ -9,8 +9,7 @@ from pydantic import Field
 
 from enose_drivers.driver import Context, Driver, DriverSettings
 from enose_drivers.errors import BadFile
-from enose_drivers.reading import Layout, Reading
-from enose_drivers.recording import Recording
+from enose_drivers.reading import Layout, Reading, Recording
 
 
 class ReplaySettings(DriverSettings):
@@ -46,8 +45,8 @@ class ReplaySettings(DriverSettings):
         )
         first, *others = contents.select(None if self.sensor is None else str(self.sensor))
         if others:
-            contents.lose(f"it has {len(others) + 1} sensors, and {first.name!r} is played; `sensor` picks another")
-        return first.recording, contents.losses
+            contents.warn(f"it has {len(others) + 1} sensors, and {first.name!r} is played; `sensor` picks another")
+        return first.recording, contents.warnings
 
 
 class ReplayDriver(Driver):
@@ -62,12 +61,12 @@ class ReplayDriver(Driver):
         usual, opened = Driver.timeout, clock.now()
         self.timeout = 600.0 * clock.speed  # a large file takes real time to read
         try:
-            recording, losses = await asyncio.to_thread(self.settings.read)
+            recording, warnings = await asyncio.to_thread(self.settings.read)
         except BadFile as error:
             hint = " In the configuration, write --time-unit as time_unit, and so on." if " --" in str(error) else ""
             raise BadFile(f"{error}{hint}") from None
-        if losses:
-            self.warnings["file"] = f"{self.settings.path.name}: {'; '.join(losses)}"
+        if warnings:
+            self.warnings["file"] = f"{self.settings.path.name}: {'; '.join(warnings)}"
         self.baseline = dict(recording.baseline) if recording.baseline else None
         due, last = clock.now(), float(recording.times[0])
         loading = due - opened

@@ -5,7 +5,7 @@ from numbers import Integral
 
 from enose_models.fitting.folds import Progress
 from enose_models.recipes import Recipe
-from enosed.api.paths import AnyPath, as_path
+from enosed.api.models import AnyPath, as_path
 from enosed.datasets import Dataset, load_dataset
 from enosed.errors import BadInput
 

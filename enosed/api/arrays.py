@@ -13,7 +13,7 @@ from enose_models.fitting.folds import Progress
 from enose_models.recipes import DEFAULT, READINGS
 from enose_models.taxonomy import format_label
 from enosed.api.arguments import as_dataset, split_progress, whole_number
-from enosed.api.paths import AnyPath
+from enosed.api.models import AnyPath
 from enosed.datasets import Dataset, Entry
 from enosed.datasets.dataset import read_number
 from enosed.errors import BadInput

@@ -5,11 +5,9 @@ from collections.abc import Iterator, Mapping
 
 from enose_drivers.errors import BadFile
 from enose_drivers.files import read_file
-from enose_drivers.reading import Layout
-from enose_drivers.recording import Recording
+from enose_drivers.reading import Layout, Recording
 from enose_models.model import Model
-from enosed.api.models import as_model
-from enosed.api.paths import AnyPath, as_path
+from enosed.api.models import AnyPath, as_model, as_path
 from enosed.core import pipeline
 from enosed.core.events import Event
 from enosed.errors import BadInput
@@ -53,7 +51,7 @@ def replay(
     """
     if not isinstance(recording, Recording):
         contents = read_file(as_path(recording, "recording", "what read_recording returns"))
-        for loss in contents.losses:
+        for loss in contents.warnings:
             warnings.warn(f"{recording}: {loss}", stacklevel=2)
         first, *others = streams = contents.select(sensor)
         if others:

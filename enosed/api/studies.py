@@ -11,7 +11,7 @@ from enose_models.fitting.folds import Progress
 from enose_models.recipes import DEFAULT, Recipe
 from enosed.api.arguments import as_dataset, as_levels, as_recipe, split_progress, whole_number
 from enosed.api.arrays import VIEW
-from enosed.api.paths import AnyPath, as_path, make_room
+from enosed.api.models import AnyPath, as_path, make_room
 from enosed.datasets import Dataset
 from enosed.disk import replacing
 from enosed.errors import BadInput

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from enose_models.fitting.folds import Progress
 from enose_models.recipes import Recipe
 from enosed.api.arguments import as_dataset, as_levels, as_recipe, split_progress
-from enosed.api.models import Model
-from enosed.api.paths import AnyPath
+from enosed.api.models import AnyPath, Model
 from enosed.datasets import Dataset
 from enosed.training import train as training
 from enosed.training.examples import Example, read_examples

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
-from enose_drivers.files.text import printable
+from enose_drivers.text import printable
 from enosed.cli.output import echo, progress_bar
 from enosed.config import Config
 from enosed.daemon.client import DaemonClient, NotRunning

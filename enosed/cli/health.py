@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from enose_drivers.files.text import printable
+from enose_drivers.text import printable
 from enose_models.card import counted
 from enosed.cli.options import config_option, config_path_option
 from enosed.cli.output import echo

@@ -11,9 +11,9 @@ from typing import Any
 import click
 
 import enosed
-from enose_drivers.files import Contents, Options, Stream, read_file
-from enose_drivers.files.text import printable
-from enose_drivers.recording import Recording
+from enose_drivers.files import Options, ParseResult, Stream, read_file
+from enose_drivers.reading import Recording
+from enose_drivers.text import printable
 from enose_models.errors import ModelError
 from enose_models.model import Model
 from enosed.api.models import model_path
@@ -101,7 +101,7 @@ def replay(
     model = enosed.load_model(model_file) if model_file else None
     for source in files:
         contents = read_file(Path(source), options)
-        for loss in contents.losses:
+        for loss in contents.warnings:
             echo(f"{source}: {loss}", err=True)
         for stream, events in _replays(source, contents, model, sensor, min_confidence):
             name = stream.name if len(contents.streams) > 1 else None
@@ -114,7 +114,7 @@ def replay(
 
 
 def _replays(
-    source: str, contents: Contents, model: Model | None, sensor: str | None, min_confidence: float | None
+    source: str, contents: ParseResult, model: Model | None, sensor: str | None, min_confidence: float | None
 ) -> Iterator[tuple[Stream, Iterator[Event]]]:
     """One for each stream that the model suits: a kit can run several heater profiles at once."""
     streams = contents.select(sensor)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import click
 
-from enose_drivers.files.text import printable
+from enose_drivers.text import printable
 
 
 def echo(text: str, err: bool = False) -> None:

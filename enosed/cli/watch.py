@@ -13,8 +13,8 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.live import Live
 from rich.text import Text
 
-from enose_drivers.files.text import printable
 from enose_drivers.reading import is_weather
+from enose_drivers.text import printable
 from enosed.cli.health import facts
 from enosed.cli.options import config_option
 from enosed.config import Config

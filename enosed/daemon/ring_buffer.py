@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from enose_drivers.reading import Layout, Reading
-from enose_drivers.recording import Recording
+from enose_drivers.reading import Layout, Reading, Recording
 from enosed.core.events import Phase
 from enosed.core.pipeline import Pipeline
 

@@ -10,8 +10,7 @@ import structlog
 
 from enose_drivers.clock import Clock
 from enose_drivers.driver import Context, Driver, DriverSettings
-from enose_drivers.reading import Layout, Reading
-from enose_drivers.recording import Recording
+from enose_drivers.reading import Layout, Reading, Recording
 from enose_models.errors import ModelError
 from enose_models.model import Model
 from enosed.bus import EventBus, NewReading, StatusChange

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from enose_drivers.errors import BadFile
 from enose_drivers.files import read_recording
-from enose_drivers.recording import Recording
+from enose_drivers.reading import Recording
 from enosed import stored
 from enosed.daemon.state import SensorFolder
 from enosed.datasets import Addition, Entry, add_recordings

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from enose_drivers.files import read_recording, write_recording
-from enose_drivers.recording import Recording
+from enose_drivers.reading import Recording
 from enosed import labels
 from enosed.datasets.dataset import SKIP, Dataset, Entry, EntryMaker, relative_path
 from enosed.datasets.manifest import NAME, Manifest

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from math import inf
 from pathlib import Path
 
+from enose_drivers.cells import decimal_mark, number
 from enosed import labels
 from enosed.datasets.manifest import NAME, Manifest
 from enosed.errors import BadInput
@@ -16,7 +17,6 @@ SKIP = "skip"
 MAX_STRETCHES = 2000
 """Of one file."""
 _DATE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}")
-_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
 @dataclass(frozen=True)
@@ -101,12 +101,12 @@ def _stretch(cells: dict[str, str]) -> tuple[float, float] | None:
 
 def read_number(cell: str, column: str, unit: str = "", advice: str = "") -> float:
     """With either decimal mark."""
-    if _THOUSANDS.fullmatch(cell):
+    mark = decimal_mark([cell := cell.removesuffix(unit).strip()])
+    if (value := number(cell, mark or ".")) is None:
+        raise BadInput(f"the {column} {cell!r} is no number.{advice}")
+    if "," in cell and not mark:
         raise BadInput(f"the {column} {cell!r} can be read in two ways. Write it without a comma.")
-    try:
-        return float(cell.replace(",", ".").removesuffix(unit))
-    except ValueError:
-        raise BadInput(f"the {column} {cell!r} is no number.{advice}") from None
+    return value
 
 
 def is_skipped(record: Mapping[str, str]) -> bool:

@@ -22,7 +22,7 @@ def describe(reports: Sequence[FileReport], folder: Path) -> Iterator[str]:
         yield str(report.path)
         # Of 200 files with the same columns, only the first lists them.
         yield from (f"  {note}" for note in report.notes if note not in said)
-        yield from (f"  ! {loss}" for loss in report.losses)
+        yield from (f"  ! {loss}" for loss in report.warnings)
         yield from (f"  -> {line}" for line in _recordings(report))
         said = report.notes
     added = [added for report in reports for added in report.added]

@@ -7,10 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from enose_drivers.files import Contents, NothingToRead, Options, Stream, Tag, read_file
-from enose_drivers.files.streams import Codes
-from enose_drivers.reading import Layout
-from enose_drivers.recording import Recording
+from enose_drivers.files import NothingToRead, Options, ParseResult, Stream, Tag, read_file
+from enose_drivers.files.results import Codes
+from enose_drivers.reading import Layout, Recording
 from enosed import labels
 from enosed.datasets import sessions
 from enosed.datasets.adding import Added, Addition, add_recordings
@@ -30,7 +29,7 @@ SUFFIXES = (".bmerawdata", ".udf", ".bmespecimen", ".db", ".csv", ".tsv", ".txt"
 class FileReport:
     path: Path
     notes: list[str] = field(default_factory=list)
-    losses: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     skipped: str | None = None
     """Why nothing was taken from it."""
     sizes: list[tuple[int, Layout]] = field(default_factory=list)
@@ -46,7 +45,7 @@ class Import:
         self._options, self._given = replace(options, foreign=True), given
         self._paths = {report.path for report in self.reports}
         self._path_labels = PathLabels(self._paths, given.label_from)
-        self._ahead: dict[Path, Contents | None] = {}
+        self._ahead: dict[Path, ParseResult | None] = {}
 
     def read_now(self) -> None:
         """Hold all the files in memory. Otherwise each is read when the one before has been written."""
@@ -72,7 +71,7 @@ class Import:
                 "\n".join(reasons[:20]) or f"There is no file to import: none ends in {', '.join(SUFFIXES)}."
             )
 
-    def _read(self, report: FileReport) -> Contents | None:
+    def _read(self, report: FileReport) -> ParseResult | None:
         path, twin = report.path, report.path.with_suffix(".bmerawdata")
         if path.suffix.lower() == ".udf" and twin in self._paths and twin.is_file() and twin.stat().st_size:
             report.skipped = f"{path} is the same recording as {twin.name}."
@@ -88,7 +87,7 @@ class Import:
         contents = self._ahead.pop(path) if path in self._ahead else self._read(report)
         if contents is None:
             return
-        report.notes, report.losses = contents.notes, contents.losses
+        report.notes, report.warnings = contents.notes, contents.warnings
         labeller = Labeller(path, contents, self._given, self._path_labels)
         for _, streams in groupby(contents.streams, key=lambda stream: stream.session):
             for addition in _session(list(streams), path, contents, labeller):
@@ -111,7 +110,7 @@ def _files(paths: Sequence[Path]) -> Iterator[Path]:
                 yield file
 
 
-def _session(streams: list[Stream], path: Path, contents: Contents, labeller: Labeller) -> Iterator[Addition]:
+def _session(streams: list[Stream], path: Path, contents: ParseResult, labeller: Labeller) -> Iterator[Addition]:
     days, day_codes = sessions.days(streams) or ([contents.day or day_in_name(path) or ""], None)
     session = sessions.session_name(path, streams[0])
     for at, stream in enumerate(streams):

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from enose_drivers.files import Contents, Tag
+from enose_drivers.files import ParseResult, Tag
 from enosed import labels
 from enosed.datasets.path_labels import PathLabels, matched_words
 from enosed.errors import BadInput
@@ -28,7 +28,7 @@ class LabelOptions:
 class Labeller:
     """Completes the tags of one file."""
 
-    def __init__(self, path: Path, contents: Contents, given: LabelOptions, path_labels: PathLabels) -> None:
+    def __init__(self, path: Path, contents: ParseResult, given: LabelOptions, path_labels: PathLabels) -> None:
         self._path, self._contents, self._given, self._path_labels = path, contents, given, path_labels
         self._matched = matched_words(given.pattern, path)
         self._rename = {labels.key(old): new for old, new in given.rename.items()}
@@ -44,12 +44,12 @@ class Labeller:
     def report(self) -> None:
         """Report where the file's own label stood, though the user may have meant another."""
         if self._placeholder:
-            self._contents.lose(
+            self._contents.warn(
                 f"{self._placeholder!r} is a placeholder, and becomes one label with every other file's. "
                 f"Name the smell with --rename '{self._placeholder}=NAME'"
             )
         if self._given.label and not self._filled_in:
-            self._contents.lose("--label was not used, as the file has labels of its own; --rename changes one")
+            self._contents.warn("--label was not used, as the file has labels of its own; --rename changes one")
 
     def _labelled(self, tag: Tag, named: int) -> Tag:
         if tag.label and not (tag.vague and named == 1):

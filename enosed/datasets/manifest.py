@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from enose_drivers.files.native import quoted, unquoted
-from enose_drivers.files.text import decode, read_bytes
+from enose_drivers.cells import split
+from enose_drivers.files.recording_format import quoted, unquoted
+from enose_drivers.text import MAX_LINE, decode, read_bytes
 from enosed import labels
 from enosed.errors import BadInput
 
@@ -17,7 +18,6 @@ VERSION = 1
 VERSION_COLUMN = "manifest_version"
 MAX_BYTES = 16 * 2**20
 MAX_LINES = 100_000
-MAX_COLUMNS = 256
 _TITLE_LINES = 100
 
 
@@ -39,7 +39,7 @@ class Manifest:
         encoding = "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
         for at, line in enumerate(lines[:_TITLE_LINES]):
             for separator in ",;\t|":
-                if {"path", "label"} <= {labels.key(cell).strip("\"'") for cell in line.split(separator, MAX_COLUMNS)}:
+                if {"path", "label"} <= {labels.key(cell).strip("'") for cell in split(line[:MAX_LINE], separator)}:
                     above = [
                         [line.rstrip("\n")] if '"' in line else line.rstrip("\n").split(separator)
                         for line in lines[:at]

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
 
-from enose_drivers.files.names import WORDS
-from enose_drivers.files.times import iso
+from enose_drivers.files.timestamps import iso
+from enose_drivers.schema import WORDS
 from enosed import labels
 from enosed.errors import BadInput
 

@@ -13,9 +13,8 @@ import numpy as np
 
 from enose_drivers.files import Stream
 from enose_drivers.files.bosch.tags import seed_of
-from enose_drivers.files.streams import Codes
-from enose_drivers.reading import Floats
-from enose_drivers.recording import Recording
+from enose_drivers.files.results import Codes
+from enose_drivers.reading import Floats, Recording
 from enosed import labels
 
 LONG_PAUSE = 3 * 3600.0

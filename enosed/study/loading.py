@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from enose_drivers.recording import Recording
+from enose_drivers.reading import Recording
 from enose_models.features import Floats
 from enose_models.input_spec import InputSpec
 from enose_models.recipes import MULTI_STEP

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
 
-from enose_drivers.recording import Recording
+from enose_drivers.reading import Recording
 from enose_models.model import Model
 from enose_models.recipes import Recipe
 from enosed.study.loading import LoadedDataset, LoadedRecording

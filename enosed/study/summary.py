@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from rich.console import Console
 from rich.table import Column, Table
 
-from enose_drivers.files.text import printable
+from enose_drivers.text import printable
 from enose_models.card import counted
 from enosed.study.controls import CONTROLS
 from enosed.training.intervals import Proportion, interval, percent

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from enose_drivers.files import read_recording
-from enose_drivers.recording import Recording
+from enose_drivers.reading import Recording
 from enose_models.fitting.folds import Progress
 from enose_models.taxonomy import ClassPath
 from enosed.core.preprocess import is_usable

@@ -5,8 +5,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from enose_drivers.reading import Floats, is_weather, zero_scale
-from enose_drivers.recording import Recording
+from enose_drivers.reading import Floats, Recording, is_weather, zero_scale
 from enose_models.features import features_of
 from enose_models.input_spec import CONDITIONS, WEATHER_MARGINS, InputSpec
 from enose_models.recipes import Recipe

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
-from enose_drivers.recording import Recording
+from enose_drivers.reading import Recording
 from enose_models.errors import ModelError
 from enose_models.model import Model
 from enose_models.taxonomy import AIR, format_label

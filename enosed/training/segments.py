@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from enose_drivers.recording import Recording
+from enose_drivers.reading import Recording
 from enose_models.features import INSTANT, LONG_TRENDS, Batch, Flags, Floats, Ints
 from enose_models.input_spec import InputSpec
 from enose_models.taxonomy import AIR

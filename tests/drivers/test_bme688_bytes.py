@@ -14,7 +14,7 @@ from enose_drivers.bme688.fields import FieldTracker
 from enose_drivers.bme688.registers import Variant
 from enose_drivers.errors import BadFile
 
-# Calibration blocks at 0x00, 0x8A and 0xE1; a result; its ohms, °C, % and Pa; the heater byte for 320 °C.
+# ChipCalibration blocks at 0x00, 0x8A and 0xE1; a result; its ohms, °C, % and Pa; the heater byte for 320 °C.
 CHIPS = [
     (
         Variant.BME688,

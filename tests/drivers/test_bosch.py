@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from enose_drivers.bosch.cycles import COLUMNS, CycleAssembler
-from enose_drivers.bosch.lines import Step, is_header, parse_line
+from enose_drivers.bosch.lines import HeaterStep, is_header, parse_line
 from enose_drivers.bosch.profiles import DEFAULT_PROFILE, STANDARD_PROFILES, DutyCycle, HeaterProfile
 
 
@@ -76,7 +76,7 @@ def test_exactly_the_whole_cycles_come_out(lost, gap_start, gap):
     ],
 )
 def test_each_sketch(line, sensor, usable):
-    assert parse_line(line) == Step(2.423, 1, 617611.56, 31.17, 53.36, 98171.63, sensor, usable)
+    assert parse_line(line) == HeaterStep(2.423, 1, 617611.56, 31.17, 53.36, 98171.63, sensor, usable)
 
 
 @pytest.mark.parametrize(

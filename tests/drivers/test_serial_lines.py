@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from enose_drivers.driver import Context
 from enose_drivers.serial_lines import SerialLinesSettings
-from enose_drivers.serial_lines.decoder import CYCLES, Decoder
+from enose_drivers.serial_lines.decoder import CYCLES, LineDecoder
 from enose_drivers.sim.terminal import Terminal
 from enosed.config import build_driver
 from support.sensors import failure, more, take
@@ -26,7 +26,7 @@ SKETCH = "TimeStamp(ms), Temperature(deg C), Pressure(Pa), Humidity(%), Gas resi
 def decode(text, size=4096, **settings):
     """Each row as a dictionary, and the counters."""
     counters = Counter()
-    decoder = Decoder(SerialLinesSettings(port="unused", **settings), counters)
+    decoder = LineDecoder(SerialLinesSettings(port="unused", **settings), counters)
     stream = text.encode() if isinstance(text, str) else text
     rows = [row for start in range(0, len(stream), size) for row in decoder.feed(stream[start : start + size], 0.0)]
     return [dict(zip(row.layout.columns, row.values.tolist(), strict=True)) for row in rows], counters
@@ -104,7 +104,7 @@ def test_one_sensor_of_the_kit_is_followed_and_its_dummy_conversions_are_not():
 
 
 def test_an_endless_line_takes_no_memory_and_its_tail_is_no_row():
-    decoder = Decoder(SerialLinesSettings(port="unused", columns=["a"]), Counter())
+    decoder = LineDecoder(SerialLinesSettings(port="unused", columns=["a"]), Counter())
     tracemalloc.start()
     assert not [row for _ in range(500) for row in decoder.feed(b"1" * 4096, 0)]
     _, peak = tracemalloc.get_traced_memory()
@@ -159,12 +159,12 @@ async def test_a_replugged_board_keeps_its_header(tmp_path):
 
 
 def test_a_new_sketchs_header_replaces_the_remembered_one():
-    decoder = Decoder(SerialLinesSettings(port="unused"), Counter(), header=["mq2", "mq3"])
+    decoder = LineDecoder(SerialLinesSettings(port="unused"), Counter(), header=["mq2", "mq3"])
     assert [row.layout.columns for row in decoder.feed(b"alcohol,co\n1,2\n", 0)] == [("alcohol", "co")]
 
 
 def test_a_line_that_was_joined_midway_is_no_row():
-    decoder = Decoder(SerialLinesSettings(port="unused", columns=["a", "b"]), Counter())
+    decoder = LineDecoder(SerialLinesSettings(port="unused", columns=["a", "b"]), Counter())
     decoder.joined_midway()
     assert [list(row.values) for row in decoder.feed(b"3,4\n123,4\n", 0)] == [[123, 4]]
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from enose_drivers.files import NothingToRead, Options, read_file
-from enose_drivers.files.bosch import fragments
+from enose_drivers.files.bosch import lenient_json
 from enose_drivers.reading import Layout
 from support import bosch_files as bosch
 from support.bosch_files import NOON, ohms, scans
@@ -32,14 +32,14 @@ def test_raw_data_is_read_by_key(tmp_path, keys, layout):
     assert second.recording.layout == Layout(second.recording.layout.columns, "bme688", "HP-354", "RDC-1-0")
     assert (second.sensor, second.chip, second.recording.times[0]) == ("1", "7001", 16.481)
     assert (second.recording.start, second.recording.values[0, 12]) == ("2026-01-01T12:00:16+00:00", 1001.25)
-    assert contents.losses == ["4 cycle(s) skipped, whose steps are cut off, missing or invalid"]
+    assert contents.warnings == ["4 cycle(s) skipped, whose steps are cut off, missing or invalid"]
 
 
 @pytest.mark.parametrize("block", [1, 2, 3, 7, 64])
 def test_rows_may_straddle_blocks(tmp_path, monkeypatch, block):
-    monkeypatch.setattr(fragments, "_BLOCK", block)
+    monkeypatch.setattr(lenient_json, "_BLOCK", block)
     path = bosch.raw_data(tmp_path / "a.bmerawdata", scans(1), sort_keys=True)
-    assert (gas(path), read_file(path).losses) == (cycles([0]), [])
+    assert (gas(path), read_file(path).warnings) == (cycles([0]), [])
 
 
 @pytest.mark.parametrize("clock", [0, 86_400])
@@ -71,7 +71,7 @@ def test_a_cut_file_gives_its_whole_cycles(tmp_path, make):
     for short in range(12, 400, 17):
         path.write_bytes(data[:-short])
         assert gas(path) == cycles([0, 1], 1)
-        assert "cut off" in read_file(path).losses[0]
+        assert "cut off" in read_file(path).warnings[0]
 
 
 @pytest.mark.parametrize("suffix", [".bmelabelinfo", ".labelinfo"])
@@ -128,7 +128,7 @@ def test_a_project_counts_each_cycle_once(tmp_path):
         "3 Mint/0": ["Mint"] * 4,
     }
     assert {stream.recording.layout.heater_profile for stream in contents.streams} == {"HP-324"}
-    assert "2 B states HP-354, but is timed like another" in contents.losses[0]
+    assert "2 B states HP-354, but is timed like another" in contents.warnings[0]
     assert list(tmp_path.iterdir()) == [path]
 
 

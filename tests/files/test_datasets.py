@@ -8,8 +8,7 @@ from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
 from enose_drivers.files import read_recording
-from enose_drivers.reading import Layout
-from enose_drivers.recording import Recording
+from enose_drivers.reading import Layout, Recording
 from enosed import labels
 from enosed.datasets import Addition, add_recordings, load_dataset, withdraw_recording
 from enosed.errors import BadInput
@@ -99,7 +98,7 @@ def test_adding_twice_adds_nothing_even_after_relabelling(tmp_path):
     manifest = tmp_path / "manifest.csv"
     manifest.write_text(manifest.read_text().replace(",tea,", ",green tea,"))
     assert not add_recordings(tmp_path, [Addition(recording(1), "Tea")])[0].new
-    assert add_recordings(tmp_path, [Addition(recording(1), "mint")])[0].rival.label == "green tea"
+    assert add_recordings(tmp_path, [Addition(recording(1), "mint")])[0].duplicate.label == "green tea"
 
 
 def test_writers_at_once_lose_nothing(tmp_path):

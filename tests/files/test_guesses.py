@@ -19,8 +19,8 @@ def test_a_count_or_a_code_is_no_channel_unless_its_name_says_so(read):
     rows = [(n, 500 + n, noisy(n), n // 30, 0, 2 + n % 2) for n in ROWS]
     contents = read("time,lfd,MQ2,rotten,Benzene,Bier", rows)
     assert contents.streams[0].recording.layout.gas == ("MQ2", "Benzene", "Bier")
-    assert [loss.split("'")[1] for loss in contents.losses] == ["lfd", "rotten"]
-    assert read("time,lfd,MQ2,rotten,Benzene,Bier", rows, channels=("rotten",)).losses == []
+    assert [loss.split("'")[1] for loss in contents.warnings] == ["lfd", "rotten"]
+    assert read("time,lfd,MQ2,rotten,Benzene,Bier", rows, channels=("rotten",)).warnings == []
 
 
 def test_in_a_recording_every_other_column_stays_a_channel_however_it_is_saved(tmp_path):
@@ -95,7 +95,7 @@ def test_a_terminals_stamp_is_the_time(read, header, line, gas):
 def test_weather_follows_a_row_of_units_and_is_doubted_if_unlikely(read):
     contents = read("time,temp,pressure,MQ2", ["s,°F,inHg,V", "0,77,29.9,3", "1,77,29.9,3"])
     assert contents.streams[0].recording.values[0, 0] == 25
-    assert contents.losses == ["pressure is about 29.9, which is hardly hPa; --ignore leaves it out"]
+    assert contents.warnings == ["pressure is about 29.9, hardly hPa; --ignore leaves it out"]
 
 
 def test_a_status_in_words_may_be_the_label(read):

@@ -11,8 +11,7 @@ from hypothesis.extra.numpy import arrays
 
 from enose_drivers.errors import BadFile
 from enose_drivers.files import RecordingWriter, read_recording, write_recording
-from enose_drivers.reading import Layout
-from enose_drivers.recording import Recording
+from enose_drivers.reading import Layout, Recording
 
 FIRST_VERSION = Path(__file__).parents[1] / "fixtures/dataset-v1/coffee/morning.csv"
 PLAIN = "time,gas_0,IMS_abs1,humidity\n0,1500.5,-2.25,40\n1,1250,,41.5\n2,1100.75,-3.5,42\n"

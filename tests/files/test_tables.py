@@ -7,7 +7,7 @@ import pytest
 from enose_drivers.bosch.cycles import GAS_COLUMNS
 from enose_drivers.errors import BadFile
 from enose_drivers.files import Options, read_file
-from enose_drivers.files.names import CHEMPRO
+from enose_drivers.schema import CHEMPRO
 from support.bosch_files import ohms, scans
 
 
@@ -125,7 +125,7 @@ def test_a_terminal_capture_loses_only_its_noise(read):
     noise = ["ets Jul 29 2019 12:21:46", "load:0x3fff0030,len:1344", "OSM,millis,MQ2,MQ3"]
     contents = read("", [*noise, *rows[:3], 'OSM,30"OSM,4000,1,2', *noise, "OSM,1,2\x1b,x", *rows[3:]])
     assert only(contents).values[:, 0].tolist() == [200.5 + n for n in range(8)]
-    assert "line 7 has 5 cells" in contents.losses[0]
+    assert "line 7 has 5 cells" in contents.warnings[0]
 
 
 @pytest.mark.parametrize(("last", "rows"), [("4,12.2", 4), ("4,1", 4), ("4,", 4), ("4", 4), ("4,9.25", 5)])

@@ -30,7 +30,7 @@ def test_the_command_warns_first_and_writes_a_page_that_stands_alone(tmp_path):
     assert MARKUP in [cell.text for cell in page.select(".confusion th")]
     assert [each.text for each in page.select("h3")] == ["Category", "Label", "Freshness"]
     assert {"PCA", "LDA"} <= {text.text for text in page.select("svg text")}
-    assert len(page.select(".traces svg")) == 12 and len(page.select(".dot")) == 24
+    assert len(page.select(".traces svg")) == 12
     assert len(page.code.text) == 64 and "scikit-learn" in page.text
 
 

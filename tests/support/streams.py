@@ -4,8 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from enose_drivers.reading import Layout
-from enose_drivers.recording import Recording
+from enose_drivers.reading import Layout, Recording
 from enose_models.recipes import DEFAULT
 from enosed.core.events import AirChange, PhaseChange, Verdict
 from enosed.core.pipeline import Pipeline

@@ -13,10 +13,9 @@ from typing import Any, Protocol, TypeVar
 
 import smbus2
 
-from enose_drivers.access import permission_cure
 from enose_drivers.bme688.registers import FIELD_COUNT, FIELD_SIZE, FIELDS
 from enose_drivers.driver import Context
-from enose_drivers.errors import DeviceError
+from enose_drivers.errors import DeviceError, permission_cure
 
 _RETRIES = 3
 _RETRY_PAUSE = 0.02
@@ -54,7 +53,7 @@ class NoAnswer(DeviceError):
         self.place = place
 
 
-class Device:
+class I2cDevice:
     def __init__(self, bus: SMBus, address: int, name: str, context: Context, counters: Counter[str]) -> None:
         self.address = address
         self.name = name
@@ -130,7 +129,7 @@ def stuck(name: str) -> DeviceError:
 
 
 @contextmanager
-def open_device(adapter: Adapter, address: int, context: Context, counters: Counter[str]) -> Iterator[Device]:
+def open_device(adapter: Adapter, address: int, context: Context, counters: Counter[str]) -> Iterator[I2cDevice]:
     name = f"{address:#x} on {adapter.node}"
     with ExitStack() as stack:
         try:
@@ -147,7 +146,7 @@ def open_device(adapter: Adapter, address: int, context: Context, counters: Coun
             raise DeviceError(f"{name} is in use; {cure}") from error
         except OSError as error:
             raise DeviceError(f"{adapter.node} cannot be opened ({error.strerror or error}); check `bus`") from error
-        yield Device(bus, address, name, context, counters)
+        yield I2cDevice(bus, address, name, context, counters)
 
 
 def _lock(stack: ExitStack, node: Path, address: int) -> None:

@@ -32,7 +32,7 @@ class Compensated(NamedTuple):
     pascal: float
 
 
-class Calibration:
+class ChipCalibration:
     """The BME680's and BME688's. `read_calibration` picks the class."""
 
     def __init__(self, variant: Variant, coefficients: Mapping[str, int]) -> None:
@@ -82,7 +82,7 @@ class Calibration:
         return y + (c["h6"] / 2**14 + c["h7"] * t / 2**21) * y * y
 
 
-class _Calibration690(Calibration):
+class _Calibration690(ChipCalibration):
     def celsius(self, raw: float) -> float:
         c = self.coefficients
         d = raw - 256 * c["t1"]
@@ -103,7 +103,7 @@ class _Calibration690(Calibration):
         return y * (1 - c["h6"] * y / 2**19)
 
 
-def read_calibration(variant: Variant, blocks: Mapping[int, bytes]) -> Calibration:
+def read_calibration(variant: Variant, blocks: Mapping[int, bytes]) -> ChipCalibration:
     """From the calibration blocks, by their first address."""
     memory = bytearray(256)
     for start, block in blocks.items():
@@ -117,7 +117,7 @@ def read_calibration(variant: Variant, blocks: Mapping[int, bytes]) -> Calibrati
     upper, lower = memory[0xE1] << 4 | memory[0xE2] >> 4, memory[0xE3] << 4 | memory[0xE2] & 0x0F
     if variant is Variant.BME690:
         return _Calibration690(variant, found | {"h5": _signed(upper, 12), "h1": _signed(lower, 12)})
-    return Calibration(variant, found | {"h2": upper, "h1": lower})
+    return ChipCalibration(variant, found | {"h2": upper, "h1": lower})
 
 
 def _signed(value: int, bits: int) -> int:

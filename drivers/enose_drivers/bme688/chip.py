@@ -6,8 +6,8 @@ from contextlib import AbstractContextManager, ExitStack, suppress
 
 from enose_drivers.bme688 import ADDRESSES
 from enose_drivers.bme688 import registers as reg
-from enose_drivers.bme688.bus import Device, NoAnswer
-from enose_drivers.bme688.calibration import Calibration, read_calibration
+from enose_drivers.bme688.bus import I2cDevice, NoAnswer
+from enose_drivers.bme688.calibration import ChipCalibration, read_calibration
 from enose_drivers.bme688.registers import Variant
 from enose_drivers.bosch.profiles import STEPS, HeaterProfile
 from enose_drivers.clock import Clock
@@ -24,7 +24,7 @@ class ChipReset(DeviceLost):
 class Chip:
     """Creating one only reads, so a stranger at the address comes to no harm."""
 
-    def __init__(self, device: Device, clock: Clock) -> None:
+    def __init__(self, device: I2cDevice, clock: Clock) -> None:
         self.device = device
         self._clock = clock
         self.calibration = self._identify()
@@ -84,7 +84,7 @@ class Chip:
             self._clock.block(_SETTLE)
         self.reset()
 
-    def _identify(self) -> Calibration:
+    def _identify(self) -> ChipCalibration:
         device = self.device
         if (chip_id := device.read(reg.CHIP_ID)[0]) != reg.BME68X:
             guess = {0x60: ", a BME280", 0x58: ", a BMP280"}.get(chip_id, "")
@@ -100,7 +100,7 @@ class Chip:
 
 def find_chip(
     stack: ExitStack,
-    connect: Callable[[int], AbstractContextManager[Device]],
+    connect: Callable[[int], AbstractContextManager[I2cDevice]],
     clock: Clock,
     address: int | None,
     identity: str | None,

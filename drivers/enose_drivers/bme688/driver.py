@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from enose_drivers.bme688 import Bme688Settings
-from enose_drivers.bme688.bus import Adapter, Device, NoAnswer, open_device, stuck
+from enose_drivers.bme688.bus import Adapter, I2cDevice, NoAnswer, open_device, stuck
 from enose_drivers.bme688.chip import ChipReset, find_chip
 from enose_drivers.bme688.scanner import FRUITLESS_CYCLES, Scan, Scanner, Stopped
 from enose_drivers.bosch.cycles import COLUMNS
@@ -55,7 +55,7 @@ class Bme688(Driver):
         self._layout = settings.layout()
         self.timeout = 30 + (self._duty.sleeps + FRUITLESS_CYCLES + 1) * self._profile.seconds
         self._thread: threading.Thread | None = None
-        self._device: Device | None = None
+        self._device: I2cDevice | None = None
         self._clipped_for: dict[int, int] = {}
 
     async def readings(self) -> AsyncGenerator[Reading, None]:
@@ -125,7 +125,7 @@ class Bme688(Driver):
             tell(error)
 
     @contextmanager
-    def _connect(self, address: int) -> Iterator[Device]:
+    def _connect(self, address: int) -> Iterator[I2cDevice]:
         with open_device(self._adapter, address, self.context, self.counters) as self._device:
             yield self._device
 

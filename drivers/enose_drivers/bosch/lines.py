@@ -22,7 +22,7 @@ _SKETCHES = {
 }
 
 
-class Step(NamedTuple):
+class HeaterStep(NamedTuple):
     """`step[:6]` are the arguments of `CycleAssembler.add`."""
 
     time: float
@@ -44,7 +44,7 @@ def is_header(line: str) -> bool:
     return _HEADER.search(line) is not None
 
 
-def parse_line(line: str) -> Step | None:
+def parse_line(line: str) -> HeaterStep | None:
     """The step on a line, or `None` for anything else: a header, boot text, a cut line, two half lines joined."""
     cells = line.split(",") if "," in line else line.split()
     names = _SKETCHES.get(len(cells))
@@ -52,7 +52,7 @@ def parse_line(line: str) -> Step | None:
         return None
     cell = dict(zip(names, cells, strict=True))
     try:
-        step = Step(
+        step = HeaterStep(
             int(cell["ms"]) / 1000,
             int(cell["step"]),
             float(cell["ohm"]),
@@ -79,7 +79,7 @@ def _status(cell: dict[str, str]) -> int:
     return status_bits(cell["status"]) | int(cell.get("valid", 0)) | int(cell.get("stable", 0))
 
 
-def _is_possible(step: Step) -> bool:
+def _is_possible(step: HeaterStep) -> bool:
     return (
         step.time >= 0
         and 0 <= step.step <= 15

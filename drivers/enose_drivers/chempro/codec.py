@@ -57,7 +57,7 @@ class Measurement(NamedTuple):
     counter: int
 
 
-class Record(NamedTuple):
+class QueueEntry(NamedTuple):
     """An entry of the device's queue, which holds the relative currents."""
 
     values: tuple[float, ...]
@@ -138,7 +138,7 @@ def decode_absolute(frame: bytes) -> Measurement:
     return Measurement(_tidy(*(currents[channel - 1] for channel in CHANNELS), temperature, humidity), frame[119])
 
 
-def decode_relative(frame: bytes) -> Record | None:
+def decode_relative(frame: bytes) -> QueueEntry | None:
     """`None` if the device's queue is empty."""
     if frame[2] == Request.RELATIVE.command and (len(frame) == SMALLEST_FRAME or frame[6] == 0):
         return None
@@ -146,7 +146,7 @@ def decode_relative(frame: bytes) -> Record | None:
     hundredths = struct.unpack_from(">16h", frame, 68)
     temperature, _, humidity = struct.unpack_from(">3f", frame, 112)
     values = _tidy(*(hundredths[channel - 1] / 100 for channel in CHANNELS), temperature, humidity)
-    return Record(values, frame[12:20], valid=frame[8] == 1, base_levels=frame[126] != 0)
+    return QueueEntry(values, frame[12:20], valid=frame[8] == 1, base_levels=frame[126] != 0)
 
 
 def _expect(frame: bytes, request: Request, fits: bool) -> None:

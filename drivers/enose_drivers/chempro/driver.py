@@ -7,7 +7,7 @@ import numpy as np
 
 from enose_drivers.chempro import ABSOLUTE, RELATIVE, ChemProSettings, codec
 from enose_drivers.chempro.codec import BadReply, Busy, Refusal, Request
-from enose_drivers.chempro.link import Link, Silence
+from enose_drivers.chempro.transport import Silence, Transport
 from enose_drivers.driver import Context, Driver
 from enose_drivers.errors import DeviceError
 from enose_drivers.port import open_port
@@ -37,14 +37,14 @@ class ChemPro(Driver):
     async def readings(self) -> AsyncGenerator[Reading, None]:
         path, clock = self._settings.port, self.context.clock
         async with open_port(path, codec.BAUD, codec.STOP_BITS, self.context.trace) as port:
-            link = Link(port, clock, self.counters)
+            transport = Transport(port, clock, self.counters)
             while True:
                 answered = False
                 try:
-                    await link.wake()
+                    await transport.wake()
                     self._begin()
                     while True:
-                        reading = await self._next(link)
+                        reading = await self._next(transport)
                         answered = True
                         yield reading
                 except BadReply as trouble:
@@ -57,7 +57,7 @@ class ChemPro(Driver):
         self._measurement: codec.Measurement | None = None
         self._counter_moves = False
         self._counter_still = 0
-        self._record: codec.Record | None = None
+        self._record: codec.QueueEntry | None = None
         self._stamps_move = False
         self._busy: Busy | None = None
         self._busy_failures = self._polls = 0
@@ -71,21 +71,21 @@ class ChemPro(Driver):
                 "the device refuses absolute currents, so these are relative ones, which need a model of their own"
             )
 
-    async def _next(self, link: Link) -> Reading:
+    async def _next(self, transport: Transport) -> Reading:
         """Poll on a grid of whole seconds until there is a new measurement. Raises `BadReply` to be woken again."""
         failures: list[BadReply] = []
         for _ in range(_IDLE_POLLS):
-            busy = await self._says_busy(link)
+            busy = await self._says_busy(transport)
             asked = await self._turn()
             try:
-                reading = await (self._poll_relative if self._relative else self._poll_absolute)(link, asked)
+                reading = await (self._poll_relative if self._relative else self._poll_absolute)(transport, asked)
             except BadReply as failure:
                 if busy:
                     continue  # it may refuse only because it is busy, and that must not change the channels
                 failures.append(failure)
                 if len(failures) < _FAILURES:
                     continue
-                if not await self._absolute_is_refused(link, failures):
+                if not await self._absolute_is_refused(transport, failures):
                     raise
                 self._use(relative=True)
                 reading = None
@@ -103,7 +103,7 @@ class ChemPro(Driver):
         self._slot += 1 + max(math.floor(self._asked - self._slot), 0)
         return self._asked
 
-    async def _absolute_is_refused(self, link: Link, failures: list[BadReply]) -> bool:
+    async def _absolute_is_refused(self, transport: Transport, failures: list[BadReply]) -> bool:
         """By error replies, or by silence on this one command. A noisy or dead line must not change the channels."""
         if self._relative or not self._may_fall_back:
             return False
@@ -111,23 +111,23 @@ class ChemPro(Driver):
             return True
         if not all(isinstance(failure, Silence) for failure in failures):
             return False
-        return await self._answers(link, Request.RELATIVE) and not await self._answers(link, Request.ABSOLUTE)
+        return await self._answers(transport, Request.RELATIVE) and not await self._answers(transport, Request.ABSOLUTE)
 
-    async def _answers(self, link: Link, request: Request) -> bool:
+    async def _answers(self, transport: Transport, request: Request) -> bool:
         await self._turn()
         try:
-            await link.ask(request)
+            await transport.ask(request)
         except BadReply as failure:
             return not isinstance(failure, Silence)
         return True
 
-    async def _says_busy(self, link: Link) -> bool:
+    async def _says_busy(self, transport: Transport) -> bool:
         """The busy command rests on a single source, so a device that has never answered it is taken as ready."""
         self._polls += 1
         if (self._busy == 0 and self._polls % _BUSY_EVERY) or (self._busy is None and self._busy_failures >= _FAILURES):
             return False
         try:
-            busy = codec.decode_busy(await link.ask(Request.BUSY))
+            busy = codec.decode_busy(await transport.ask(Request.BUSY))
         except BadReply as failure:
             self._busy_failures += isinstance(failure, Refusal | Silence)
             if self._busy is None and self._busy_failures == _FAILURES:
@@ -142,8 +142,8 @@ class ChemPro(Driver):
             self.warnings["busy"] = f"the device is {doing or 'busy'}"
         return bool(busy)
 
-    async def _poll_absolute(self, link: Link, asked: float) -> Reading | None:
-        measurement = codec.decode_absolute(await link.ask(Request.ABSOLUTE))
+    async def _poll_absolute(self, transport: Transport, asked: float) -> Reading | None:
+        measurement = codec.decode_absolute(await transport.ask(Request.ABSOLUTE))
         self._may_fall_back = False
         ticks = self._ticks_to(measurement, asked)
         if not ticks:
@@ -169,8 +169,8 @@ class ChemPro(Driver):
     def _ticks_by_clock(self, asked: float) -> int:
         return max(round(min(asked - self._time, 256)), 1)
 
-    async def _poll_relative(self, link: Link, asked: float) -> Reading | None:
-        record = codec.decode_relative(await link.ask(Request.RELATIVE))
+    async def _poll_relative(self, transport: Transport, asked: float) -> Reading | None:
+        record = codec.decode_relative(await transport.ask(Request.RELATIVE))
         if record is None:
             return None
         last, self._record = self._record, record

@@ -1,13 +1,13 @@
 """Reading recordings and other programs' files, and writing recordings."""
 
-from enose_drivers.files.native import RecordingWriter, write_recording
 from enose_drivers.files.reader import read_file, read_recording
-from enose_drivers.files.streams import Contents, NothingToRead, Options, Stream, Tag
+from enose_drivers.files.recording_format import RecordingWriter, write_recording
+from enose_drivers.files.results import NothingToRead, Options, ParseResult, Stream, Tag
 
 __all__ = [
-    "Contents",
     "NothingToRead",
     "Options",
+    "ParseResult",
     "RecordingWriter",
     "Stream",
     "Tag",

@@ -10,11 +10,11 @@ import numpy as np
 from enose_drivers.bosch.cycles import GAS_COLUMNS
 from enose_drivers.bosch.profiles import DutyCycle, HeaterProfile
 from enose_drivers.errors import BadFile
-from enose_drivers.files.clean import read_clean
-from enose_drivers.files.names import CHEMPRO
-from enose_drivers.files.streams import Contents, NothingToRead, Options, Stream
-from enose_drivers.files.text import MIB, open_file
-from enose_drivers.recording import Recording
+from enose_drivers.files.fast_csv import read_fast
+from enose_drivers.files.results import NothingToRead, Options, ParseResult, Stream
+from enose_drivers.reading import Recording
+from enose_drivers.schema import CHEMPRO
+from enose_drivers.text import MIB, open_file
 
 MAX_BYTES = 2048 * MIB
 DEFAULTS = Options()
@@ -38,9 +38,9 @@ def read_recording(path: Path | str) -> Recording:
     return streams[0].recording
 
 
-def read_file(path: Path, options: Options = DEFAULTS) -> Contents:
+def read_file(path: Path, options: Options = DEFAULTS) -> ParseResult:
     """Read a file of any known format. It has at least one stream, of at least one reading. Raises `BadFile`."""
-    contents = Contents(str(path))
+    contents = ParseResult(str(path))
     with np.errstate(all="ignore"):  # a file may hold any number at all
         try:
             streams = _read_streams(path, options, contents)
@@ -52,7 +52,7 @@ def read_file(path: Path, options: Options = DEFAULTS) -> Contents:
     return contents
 
 
-def _read_streams(path: Path, options: Options, contents: Contents) -> list[Stream]:
+def _read_streams(path: Path, options: Options, contents: ParseResult) -> list[Stream]:
     with open_file(path, MAX_BYTES) as file:
         head = file.read(4096)
     suffix = path.suffix.lower()
@@ -67,17 +67,17 @@ def _read_streams(path: Path, options: Options, contents: Contents) -> list[Stre
 
         return read_workbook(path, options, contents)
     plain = replace(options, foreign=False, rate=None, heater_profile=None, duty_cycle=None) == DEFAULTS
-    if plain and (recording := read_clean(path, own_only=options.foreign)):
+    if plain and (recording := read_fast(path, own_only=options.foreign)):
         contents.note("an enosed recording")
         return [Stream(recording)]
     if head.lstrip()[:1] in (b"{", b"<"):
         raise NothingToRead(f"{path} is JSON or markup, but none of Bosch's recordings. Export its readings as CSV.")
-    from enose_drivers.files.tables.capture import read_text
+    from enose_drivers.files.tables.text_log import read_text
 
     return read_text(path, options, contents)
 
 
-def _bosch_reader(suffix: str, head: bytes) -> Callable[[Path, Contents], list[Stream]] | None:
+def _bosch_reader(suffix: str, head: bytes) -> Callable[[Path, ParseResult], list[Stream]] | None:
     if head.startswith(b"SQLite format 3"):
         from enose_drivers.files.bosch.studio import read_project
 
@@ -97,7 +97,7 @@ def _bosch_reader(suffix: str, head: bytes) -> Callable[[Path, Contents], list[S
     return None
 
 
-def _completed(stream: Stream, options: Options, contents: Contents) -> Stream:
+def _completed(stream: Stream, options: Options, contents: ParseResult) -> Stream:
     """Fill in from the options what the file lacks."""
     recording, layout = stream.recording, stream.recording.layout
     if not layout.kind and set(layout.gas) == set(CHEMPRO):

@@ -7,6 +7,7 @@ from pydantic import Field, field_validator
 
 from enose_drivers.driver import DriverSettings
 from enose_drivers.reading import MAX_COLUMNS
+from enose_drivers.serial_lines.header import Header
 
 
 class SerialLinesSettings(DriverSettings):
@@ -29,9 +30,6 @@ class SerialLinesSettings(DriverSettings):
         names = [name for name in columns or () if name != "-"]
         if len(set(names)) < len(names) or not all(name.strip() for name in names):
             raise ValueError("give each column its own name, or '-' to skip it")
-        if columns:
-            from enose_drivers.serial_lines.table import Table
-
-            if not Table(columns).layout.gas:
-                raise ValueError("none of these is a gas channel: their names stand for time, weather or counters")
+        if columns and not Header(columns).layout.gas:
+            raise ValueError("none of these is a gas channel: their names stand for time, weather or counters")
         return columns

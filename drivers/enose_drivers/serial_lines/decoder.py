@@ -11,31 +11,38 @@ from enose_drivers.bosch import lines as sketch
 from enose_drivers.bosch.cycles import COLUMNS, CycleAssembler
 from enose_drivers.reading import MAX_COLUMNS, Floats, Layout
 from enose_drivers.serial_lines import SerialLinesSettings
-from enose_drivers.serial_lines.headers import ROWS_WITHOUT_HEADER, Candidates, by_position, is_positional
-from enose_drivers.serial_lines.table import Table, number, split
+from enose_drivers.serial_lines.header import (
+    ROWS_WITHOUT_HEADER,
+    Candidates,
+    Header,
+    by_position,
+    is_positional,
+    number,
+    split,
+)
 
 MAX_LINE_BYTES = 16384
 CYCLES = Layout(COLUMNS, kind="bme688")
 _LINE_END = re.compile(rb"[\r\n]+")
 
 
-class Row(NamedTuple):
+class DecodedRow(NamedTuple):
     time: float
     values: Floats
     layout: Layout
 
 
-class Decoder:
+class LineDecoder:
     """`header` is the one that the board printed on an earlier connection, since many print it only at boot."""
 
     def __init__(self, settings: SerialLinesSettings, counters: Counter[str], header: Sequence[str] = ()) -> None:
         self._settings = settings
         self._counters = counters
         header = settings.columns or header
-        self.table = Table(header) if header else None
+        self.table = Header(header) if header else None
         self.trouble: str | None = None
         """Why the lines since the last row gave none."""
-        self._in_use: Table | None = None
+        self._in_use: Header | None = None
         """A header that has given a row on this connection. One that is only remembered or guessed yields to any."""
         self._rest = b""
         self._overlong = self._first_is_cut = False
@@ -52,7 +59,7 @@ class Decoder:
         """The first line may lack its beginning: `3.4,56` can be the end of `123.4,56`."""
         self._first_is_cut = True
 
-    def feed(self, received: bytes, time: float) -> Iterator[Row]:
+    def feed(self, received: bytes, time: float) -> Iterator[DecodedRow]:
         *lines, self._rest = _LINE_END.split(self._rest + received)
         for line in lines:
             overlong, cut = self._overlong or len(line) > MAX_LINE_BYTES, self._first_is_cut
@@ -66,7 +73,7 @@ class Decoder:
         if self._rest or self._overlong:
             self.trouble = self.trouble or "it sends no whole line; check `baud`"
 
-    def _line(self, line: str, time: float, cut: bool) -> Iterator[Row]:
+    def _line(self, line: str, time: float, cut: bool) -> Iterator[DecodedRow]:
         prefix = self._settings.prefix
         text = line.removeprefix(prefix)
         cells = split(text)
@@ -89,11 +96,11 @@ class Decoder:
         elif self._settings.columns or not self._candidates.offer(text, self._in_use):
             self._skip("its lines are not rows of numbers; check `baud`, `columns` and `prefix`")
 
-    def _adopt(self, table: Table) -> None:
-        if not self.table or table.header != self.table.header:
+    def _adopt(self, table: Header) -> None:
+        if not self.table or table.names != self.table.names:
             self.table = table
 
-    def _unnamed_row(self, cells: list[str], time: float) -> Iterator[Row]:
+    def _unnamed_row(self, cells: list[str], time: float) -> Iterator[DecodedRow]:
         """Numbers that fit no header: a cut line, unless more of its kind follow."""
         if self._unnamed and len(self._unnamed[0][1]) != len(cells):
             self._forget_unnamed()
@@ -106,7 +113,7 @@ class Decoder:
             for arrived, cells in rows:
                 yield from self._row(table, cells, table.values(cells) or [], arrived)
 
-    def _row(self, table: Table, cells: list[str], values: list[float], time: float) -> Iterator[Row]:
+    def _row(self, table: Header, cells: list[str], values: list[float], time: float) -> Iterator[DecodedRow]:
         if table is not self._in_use and not self.guessed:
             self._in_use = table
         if not self._is_followed(table.sensor(cells)):
@@ -117,9 +124,9 @@ class Decoder:
             self._skip("its step or status fields are not whole numbers; check `columns`")
         else:
             self.trouble = None
-            yield Row(time, np.array(values), table.layout)
+            yield DecodedRow(time, np.array(values), table.layout)
 
-    def _step(self, step: sketch.Step, time: float) -> Iterator[Row]:
+    def _step(self, step: sketch.HeaterStep, time: float) -> Iterator[DecodedRow]:
         self.trouble = "its heater steps make no whole cycle; the sketch must print steps 0 to 9 of a parallel profile"
         cycle = self._assembler.add(*step[:6]) if step.usable else None
         if self._assembler.dropped:
@@ -127,7 +134,7 @@ class Decoder:
             self._assembler.dropped = 0
         if cycle:
             self.trouble = None
-            yield Row(time, cycle.values, CYCLES)
+            yield DecodedRow(time, cycle.values, CYCLES)
 
     def _is_followed(self, sensor: int | None) -> bool:
         """Any row shows that the lines before it were no header, and no start of another table."""

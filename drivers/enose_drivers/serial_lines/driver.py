@@ -8,7 +8,7 @@ from enose_drivers.errors import DeviceError
 from enose_drivers.port import open_port
 from enose_drivers.reading import Reading
 from enose_drivers.serial_lines import SerialLinesSettings
-from enose_drivers.serial_lines.decoder import Decoder, Row
+from enose_drivers.serial_lines.decoder import DecodedRow, LineDecoder
 from enose_drivers.warmup import Warmup
 
 _QUIET = 0.05
@@ -26,7 +26,7 @@ class SerialLines(Driver):
 
     async def readings(self) -> AsyncGenerator[Reading, None]:
         settings, clock, memory = self._settings, self.context.clock, self.context.memory
-        decoder = Decoder(settings, self.counters, self._remembered_header())
+        decoder = LineDecoder(settings, self.counters, self._remembered_header())
         async with open_port(settings.port, settings.baud, trace=self.context.trace) as port:
             if received := await port.read(_QUIET):
                 decoder.joined_midway()
@@ -42,7 +42,7 @@ class SerialLines(Driver):
                     raise DeviceError(f"no reading from the board on {settings.port}: {trouble}")
                 received = await port.read(max(deadline - clock.now(), 0) / clock.speed)
 
-    def _reading(self, row: Row, warmup: Warmup) -> Reading:
+    def _reading(self, row: DecodedRow, warmup: Warmup) -> Reading:
         self._time = round(max(row.time, self._time + _TICK), 4)
         return Reading(self._time, row.values, row.layout, warmup.advance(self._time))
 
@@ -50,11 +50,11 @@ class SerialLines(Driver):
         header = self.context.memory.get("header")
         return list(map(str, header)) if isinstance(header, list) else []
 
-    def _note_header(self, decoder: Decoder) -> None:
+    def _note_header(self, decoder: LineDecoder) -> None:
         if self._settings.columns or not decoder.table:
             self.context.memory.pop("header", None)
             return
-        self.context.memory["header"] = list(decoder.table.header)
+        self.context.memory["header"] = list(decoder.table.names)
         self.warnings.pop("no_header", None)
         if decoder.guessed:
             self.warnings["no_header"] = "the fields are known only by position; name any time or weather in `columns`"

@@ -13,8 +13,7 @@ import numpy as np
 
 from enose_drivers.bosch.cycles import COLUMNS
 from enose_drivers.bosch.profiles import DEFAULT_PROFILE, STEPS, DutyCycle, HeaterProfile
-from enose_drivers.reading import Floats, Layout
-from enose_drivers.recording import Recording
+from enose_drivers.reading import Floats, Layout, Recording
 from enose_drivers.sim.chance import Drift, Noise, pulse, traits
 
 DAY = 86400.0

@@ -11,8 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from enose_drivers.chempro import ABSOLUTE
-from enose_drivers.reading import Floats
-from enose_drivers.recording import Recording
+from enose_drivers.reading import Floats, Recording
 from enose_drivers.sim.chance import Drift, Noise, pulse, traits
 
 SCENTS = ("cinnamon", "coffee", "grape", "lemon peel", "pineapple", "strawberry", "vanilla")
@@ -26,7 +25,7 @@ _FILTER = 16
 
 
 @dataclass
-class _Exposure:
+class _Sample:
     start: float
     end: float
     step: Floats
@@ -39,7 +38,7 @@ class Bench:
         self._random = np.random.default_rng(seed)
         self._noise = Noise(self._random, 16)
         self._drift = Drift(self._random, 16, 1800, 3 * 86400)
-        self._exposures: list[_Exposure] = []
+        self._exposures: list[_Sample] = []
 
     def present(
         self, scent: str | Mapping[str, float], start: float, end: float = math.inf, strength: float = 1.0
@@ -48,7 +47,7 @@ class Bench:
         shares = {scent: 1.0} if isinstance(scent, str) else scent
         pattern = np.sum([share * traits(name, 14) for name, share in shares.items()], axis=0)
         sample = pattern * self._random.lognormal(0, 0.1) + self._random.normal(0, 0.04, 14)
-        self._exposures.append(_Exposure(start, end, strength * _REACH * sample))
+        self._exposures.append(_Sample(start, end, strength * _REACH * sample))
 
     def purge(self, time: float) -> None:
         """Take away whatever is at the inlet."""
@@ -75,7 +74,7 @@ class Bench:
         return Recording(ABSOLUTE, np.arange(start, start + seconds, dtype=np.float64), self.measure(start, seconds))
 
 
-def _level(times: Floats, exposure: _Exposure) -> Floats:
+def _level(times: Floats, exposure: _Sample) -> Floats:
     """At once on arrival, sagging as the flask's headspace thins; on a purge most goes at once and the rest slowly."""
     start, end = exposure.start, exposure.end
     return (

@@ -3,7 +3,6 @@
 import io
 import warnings
 from collections.abc import Mapping, Sequence
-from textwrap import shorten
 from typing import Any
 
 import matplotlib

@@ -8,11 +8,11 @@ import numpy as np
 
 from enose_drivers.bosch.profiles import sensor_setups
 from enose_drivers.errors import BadFile
-from enose_drivers.files.bosch import fragments, tags
-from enose_drivers.files.steps import Session, Setups
-from enose_drivers.files.streams import Contents, NothingToRead, Stream
-from enose_drivers.files.text import MIB, open_file
-from enose_drivers.files.times import MAX_SECONDS
+from enose_drivers.files.bosch import lenient_json, tags
+from enose_drivers.files.heater_steps import CycleCollector, Setups
+from enose_drivers.files.results import NothingToRead, ParseResult, Stream
+from enose_drivers.files.timestamps import MAX_SECONDS
+from enose_drivers.text import MIB, open_file
 
 MAX_BYTES = 512 * MIB
 KINDS = {"board_8": "bme688", "board_690": "bme690"}
@@ -22,12 +22,12 @@ _NEEDED = ("sensor_index", "timestamp_since_poweron", "heater_profile_step_index
 _OPTIONAL = ("label_tag", "error_code", "real_time_clock", "sensor_id")
 
 
-def read_raw_data(path: Path, contents: Contents) -> list[Stream]:
+def read_raw_data(path: Path, contents: ParseResult) -> list[Stream]:
     with open_file(path, MAX_BYTES) as file:
         ends = _ends(file)
-        header = fragments.value_of("configHeader", ends)
+        header = lenient_json.value_of("configHeader", ends)
         kind = KINDS.get(str(header.get("boardType"))) if isinstance(header, dict) else None
-        session = Session(contents, kind, _setups(ends, path))
+        session = CycleCollector(contents, kind, _setups(ends, path))
         for row in keyed_rows(file, ends, "dataBlock", _NEEDED, _OPTIONAL, contents):
             session.add(*row)
     names = tags.read_names(path, contents)
@@ -35,13 +35,13 @@ def read_raw_data(path: Path, contents: Contents) -> list[Stream]:
 
 
 def keyed_rows(
-    file: BinaryIO, text: str, key: str, needed: Sequence[str], optional: Sequence[str], contents: Contents
+    file: BinaryIO, text: str, key: str, needed: Sequence[str], optional: Sequence[str], contents: ParseResult
 ) -> Iterator[list[Any]]:
     """The rows under `key`, with the columns in the order asked for, time in seconds, and 0 for an absent column.
 
     The first three columns say where a row belongs, so a row that lacks one is passed over.
     """
-    columns = fragments.value_of("dataColumns", text)
+    columns = lenient_json.value_of("dataColumns", text)
     if not isinstance(columns, list):
         raise NothingToRead(f"{contents.name} holds no measurements: it has no dataColumns. Is it cut off?")
     keys = [column.get("key") if isinstance(column, dict) else None for column in columns]
@@ -49,7 +49,7 @@ def keyed_rows(
         raise BadFile(f"{contents.name} has no column {absent[0]!r} in dataColumns. Export it again.")
     wanted = [*needed, *optional]
     file.seek(0)
-    for block in fragments.rows(file, key, len(keys), contents):
+    for block in lenient_json.rows(file, key, len(keys), contents):
         table = np.zeros((len(block), len(wanted)))
         for at, name in enumerate(wanted):
             if name in keys:
@@ -72,7 +72,7 @@ def _ends(file: BinaryIO) -> str:
 
 
 def _setups(text: str, path: Path) -> Setups:
-    body = fragments.value_of("configBody", text)
+    body = lenient_json.value_of("configBody", text)
     try:
         return sensor_setups(body) if body else {}
     except ValueError as error:

@@ -11,10 +11,10 @@ from typing import Any
 
 from enose_drivers.bosch.profiles import DutyCycle, HeaterProfile
 from enose_drivers.errors import BadFile
-from enose_drivers.files.bosch import fragments, kit, tags
-from enose_drivers.files.steps import Session, Setups
-from enose_drivers.files.streams import MAX_VALUES, Contents, NothingToRead, Stream, Tag, too_many_values
-from enose_drivers.files.text import MAX_TEXT_BYTES, open_file
+from enose_drivers.files.bosch import kit, lenient_json, tags
+from enose_drivers.files.heater_steps import CycleCollector, Setups
+from enose_drivers.files.results import MAX_VALUES, NothingToRead, ParseResult, Stream, Tag, too_many_values
+from enose_drivers.text import MAX_TEXT_BYTES, open_file
 
 _POINT = ("cycle_id", "timestamp_since_poweron", "cycle_step_index", *kit.MEASURED)
 
@@ -47,15 +47,15 @@ def _profile(steps: Iterable[dict[str, float]], time_base: float) -> HeaterProfi
     return HeaterProfile.of(((step["temperature"], step["duration"]) for step in steps), time_base)
 
 
-def read_specimen(path: Path, contents: Contents) -> list[Stream]:
+def read_specimen(path: Path, contents: ParseResult) -> list[Stream]:
     with open_file(path, MAX_TEXT_BYTES) as file, _as_studio_writes_it(path):
         text = file.read().decode("utf-8", "replace")
-        specimen = fragments.value_of("specimenData", text)
+        specimen = lenient_json.value_of("specimenData", text)
         if not specimen:
             raise NothingToRead(f"{path} holds no specimen. Is it cut off, or another kind of file?")
 
         def by_id(key: str) -> dict[int, Any]:
-            return {entry["id"]: entry for entry in fragments.value_of(key, text) or ()}
+            return {entry["id"]: entry for entry in lenient_json.value_of(key, text) or ()}
 
         sensors, profiles, duties = by_id("sensors"), by_id("heaterProfiles"), by_id("dutyCycleProfiles")
         setups = {
@@ -68,9 +68,13 @@ def read_specimen(path: Path, contents: Contents) -> list[Stream]:
             and (duty := duties.get(config["dutyCycleProfileId"]))
         }
         sensor_of = {
-            cycle["id"]: sensors[cycle["sensorId"]]["index"] for cycle in fragments.objects(text) if "dropped" in cycle
+            cycle["id"]: sensors[cycle["sensorId"]]["index"]
+            for cycle in lenient_json.objects(text)
+            if "dropped" in cycle
         }
-        session = Session(contents, kit.KINDS.get((fragments.value_of("boardType", text) or {}).get("uid", "")), setups)
+        session = CycleCollector(
+            contents, kit.KINDS.get((lenient_json.value_of("boardType", text) or {}).get("uid", "")), setups
+        )
         tag = tags.named(tags.best_name(specimen.get("label"), specimen.get("comment")))
         points = kit.keyed_rows(file, text, "specimenDataPoints", _POINT, ("error_code", "real_time_clock"), contents)
         for cycle, time, step, gas, temperature, humidity, pressure, error, clock in points:
@@ -79,7 +83,7 @@ def read_specimen(path: Path, contents: Contents) -> list[Stream]:
         return session.finish()
 
 
-def read_project(path: Path, contents: Contents) -> list[Stream]:
+def read_project(path: Path, contents: ParseResult) -> list[Stream]:
     # Immutable, so that nothing is written beside it; but a project that is open has its news in the -wal file.
     mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
     streams: list[Stream] = []
@@ -94,7 +98,7 @@ def read_project(path: Path, contents: Contents) -> list[Stream]:
             try:
                 streams += _read_session(db, id_, str(name or "").strip(), setups, contents)
             except NothingToRead:
-                contents.lose(f"recording {id_} holds no complete heater cycle")
+                contents.warn(f"recording {id_} holds no complete heater cycle")
             if sum(stream.recording.values.size for stream in streams) > MAX_VALUES:
                 raise too_many_values(str(path))
     if not streams:
@@ -110,7 +114,7 @@ def _session_setups(db: sqlite3.Connection, id_: int) -> Setups:
 
 
 def _read_session(
-    db: sqlite3.Connection, id_: int, name: str, setups: dict[int, Setups], contents: Contents
+    db: sqlite3.Connection, id_: int, name: str, setups: dict[int, Setups], contents: ParseResult
 ) -> list[Stream]:
     kind = None
     with suppress(sqlite3.OperationalError):  # these tables are known only from AI-Studio 3
@@ -125,7 +129,7 @@ def _read_session(
                 return Tag(label, unset=True) if label == tags.INITIAL else tags.named(label)
         return Tag() if specimens else Tag(name or None, vague=True)
 
-    session = Session(contents, kind, setups[id_], f"{id_} {name}".strip())
+    session = CycleCollector(contents, kind, setups[id_], f"{id_} {name}".strip())
     for sensor, began, ended, time, step, error, clock, *measured in db.execute(_POINTS, [id_]):
         gas, temperature, humidity, pressure = (math.nan if value is None else value for value in measured)
         label = tag(began, ended)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from enose_drivers.files.bosch import fragments
-from enose_drivers.files.streams import Contents, Tag
-from enose_drivers.files.text import MIB, decode, read_bytes
+from enose_drivers.files.bosch import lenient_json
+from enose_drivers.files.results import ParseResult, Tag
+from enose_drivers.text import MIB, decode, read_bytes
 
 SUFFIXES = (".labelinfo", ".bmelabelinfo")
 INITIAL = "Initial"
@@ -21,7 +21,7 @@ def seed_of(path: Path) -> str | None:
     return found[1] if found else None
 
 
-def read_names(path: Path, contents: Contents) -> dict[int, str]:
+def read_names(path: Path, contents: ParseResult) -> dict[int, str]:
     """The tags' names, from the label files beside a recording. The last word on a tag counts."""
     seed = seed_of(path)
     beside = sorted(other for other in path.parent.iterdir() if other.suffix.lower() in SUFFIXES)
@@ -29,7 +29,7 @@ def read_names(path: Path, contents: Contents) -> dict[int, str]:
     found: dict[int, str] = {}
     for file in [other for other in beside if seed and seed_of(other) == seed and other not in own] + own:
         contents.note(f"labels from {file.name}")
-        for entry in fragments.objects(decode(read_bytes(file, 4 * MIB))):
+        for entry in lenient_json.objects(decode(read_bytes(file, 4 * MIB))):
             if isinstance(tag := entry.get("labelTag"), int):
                 found[tag] = best_name(entry.get("labelName"), entry.get("labelDescription"))
     return found

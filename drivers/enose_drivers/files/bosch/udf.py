@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from enose_drivers.files.bosch import kit, tags
-from enose_drivers.files.steps import Session, Setups
-from enose_drivers.files.streams import Contents, NothingToRead, Stream
-from enose_drivers.files.text import MIB, open_file
+from enose_drivers.files.heater_steps import CycleCollector, Setups
+from enose_drivers.files.results import NothingToRead, ParseResult, Stream
+from enose_drivers.text import MIB, open_file
 
 _TIME, _SENSOR = 0xFF00, 40
 _MEASURED = (_SENSOR, 26, 9, 6, 8, 7)  # then step, ohms, temperature, humidity, pressure
@@ -28,8 +28,8 @@ class _Shape(NamedTuple):
     pick: "itemgetter[Any] | None"
 
 
-def read_udf(path: Path, contents: Contents) -> list[Stream]:
-    session = Session(contents, "bme690", _setups_beside(path, contents))
+def read_udf(path: Path, contents: ParseResult) -> list[Stream]:
+    session = CycleCollector(contents, "bme690", _setups_beside(path, contents))
     with open_file(path, kit.MAX_BYTES) as file:
         header, blank, _ = file.read(MIB).partition(b"\r\n\r\n\r\n")
         formats = {int(id_): _format(int(size), type_) for id_, size, type_ in _FIELD.findall(header)} | {_TIME: "Q"}
@@ -49,7 +49,7 @@ def _format(size: int, type_: bytes) -> str:
     return code if code and struct.calcsize(f"<{code}") == size else f"{size}s"
 
 
-def _rows(file: BinaryIO, formats: dict[int, str], contents: Contents) -> Iterator[tuple[Any, ...]]:
+def _rows(file: BinaryIO, formats: dict[int, str], contents: ParseResult) -> Iterator[tuple[Any, ...]]:
     data, at, shape, more = b"", 0, None, True
     while more:
         block = file.read(MIB)
@@ -59,7 +59,7 @@ def _rows(file: BinaryIO, formats: dict[int, str], contents: Contents) -> Iterat
             if not shape or items[::2] != shape.ids:
                 if not (shape := _shape_at(data, at, formats)):
                     left = len(data) - at
-                    contents.lose(
+                    contents.warn(
                         f"the file is cut off or damaged at byte {file.tell() - left}; it was read up to there"
                     )
                     return
@@ -89,7 +89,7 @@ def _shape_at(data: bytes, start: int, formats: dict[int, str]) -> _Shape | None
     return _Shape(tuple(ids), layout, itemgetter(*places) if set(_MEASURED) <= set(ids) else None)
 
 
-def _setups_beside(path: Path, contents: Contents) -> Setups:
+def _setups_beside(path: Path, contents: ParseResult) -> Setups:
     """The file does not hold its heater profile. Its text twin does, and so does the board's configuration."""
     configurations = sorted(other for other in path.parent.iterdir() if other.suffix.lower() == ".bmeconfig")
     for other in (path.with_suffix(".bmerawdata"), *configurations[: len(configurations) == 1]):

@@ -1,5 +1,5 @@
 """Tables as people save them.
 
-`capture` or `workbook` gives rows of cells, `grid` finds the header and the data, `headerless` names columns that have
-no name, `plan` decides what each is, `loading` parses them, `timing` settles time, and `table` makes the streams.
+`text_log` or `workbook` gives rows of cells, `grid` finds the header and the data, `headerless` names columns that have
+no name, `columns` decides what each is, `loading` parses them, `timing` settles time, and `table` makes the streams.
 """

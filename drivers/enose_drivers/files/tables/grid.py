@@ -1,6 +1,5 @@
 """Finding the table in a text file or a sheet: its separator, its header, and which rows are data."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,18 +8,18 @@ from itertools import chain, islice
 
 import numpy as np
 
+from enose_drivers import schema
+from enose_drivers.cells import decimal_mark, is_missing, is_value, numbers, split
 from enose_drivers.errors import BadFile
-from enose_drivers.files import names
-from enose_drivers.files.native import unquoted
-from enose_drivers.files.streams import NothingToRead
-from enose_drivers.files.tables.cells import decimal_mark, is_missing, is_value, numbers
-from enose_drivers.files.text import CONTROL
+from enose_drivers.files.recording_format import unquoted
+from enose_drivers.files.results import NothingToRead
 from enose_drivers.reading import MAX_COLUMNS, Floats
+from enose_drivers.text import CONTROL
 
 SAMPLE_ROWS = 300
 """The table must begin within this many rows."""
 
-Row = tuple[int, list[str]]
+NumberedRow = tuple[int, list[str]]
 """A row's number in its file, and its cells."""
 
 _MAX_CELLS = 2 * MAX_COLUMNS
@@ -39,7 +38,7 @@ class Grid:
     width: int
     sample: list[list[str]]
     """The first rows of data, with their cells stripped."""
-    rows: Iterator[Row]
+    rows: Iterator[NumberedRow]
     """All rows that may be data, the sample included."""
     separator: str = ""
     stamped: bool = False
@@ -58,17 +57,6 @@ class Grid:
     def is_text(self, at: int) -> bool:
         cells = self.column(at)
         return 2 * sum(map(is_value, cells)) < len(cells)
-
-
-def split(line: str, separator: str) -> list[str]:
-    """One line's cells. A quote never spans lines, so that line noise cannot swallow the rows after it."""
-    if separator == " ":
-        line = re.sub(r"[ \t]+", " ", line).strip()
-    elif separator != ";":
-        line = line.removesuffix(";")
-    if '"' not in line:
-        return line.split(separator)
-    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
 
 
 def find_separator(lines: Sequence[str]) -> str:
@@ -92,7 +80,7 @@ def is_comment(cells: Sequence[str]) -> bool:
     return bool(cells) and _COMMENT.match(cells[0]) is not None
 
 
-def find_grid(rows: Iterable[Row], place: str) -> Grid:
+def find_grid(rows: Iterable[NumberedRow], place: str) -> Grid:
     rows = iter(rows)
     head = list(islice(rows, SAMPLE_ROWS))
     if len(head) == 1 and len(head[0][1]) > _MAX_CELLS:
@@ -150,7 +138,7 @@ def _shape(rows: list[list[str]], place: str) -> tuple[int, list[int]]:
 
 
 def _is_data(row: list[str], width: int, numeric: list[int]) -> bool:
-    if len(row) < width or is_comment(row) or names.meaning(row[0]).role == "time":
+    if len(row) < width or is_comment(row) or schema.column_role(row[0]).role == "time":
         return False
     values = sum(is_value(row[at]) for at in numeric)
     if 2 * values > len(numeric):
@@ -190,13 +178,13 @@ def _find_header(rows: list[list[str]], first_data: int, numeric: list[int]) -> 
         words = {cell for cell in header if cell and not is_value(cell) and not is_missing(cell)}
         if not words or re.match(r"#.*:(\s|$)", row[0]):
             continue
-        roles = {names.meaning(word).role for word in words}
+        roles = {schema.column_role(word).role for word in words}
         known = len(roles - {"gas", "other"})
         fits = max(numeric) < len(header) <= len(rows[first_data]) + 1
         fits = fits and (2 * len(words) > len(numeric) or "time" in roles)
         # A header of the wrong length is a fault to report, which a title is not.
         wrong = at == first_data - 1 and "time" in roles and 1 < len(words) == len(header) and not is_comment(row)
-        units = best == at - 1 and _is_units(row) and "time" not in {names.meaning(row[0]).role}
+        units = best == at - 1 and _is_units(row) and "time" not in {schema.column_role(row[0]).role}
         if (fits or wrong) and not units and (at < first_data or (known and len(words) == len(header))):
             merit = (fits, "time" in roles, min(len(words), len(rows[first_data])))
             if merit >= best_merit:

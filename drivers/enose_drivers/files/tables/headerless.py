@@ -4,12 +4,12 @@ from itertools import pairwise
 
 import numpy as np
 
+from enose_drivers import cells, schema
 from enose_drivers.bosch.cycles import GAS_COLUMNS
 from enose_drivers.bosch.lines import parse_line
 from enose_drivers.bosch.profiles import STEPS
 from enose_drivers.errors import BadFile
-from enose_drivers.files.streams import Contents, Options
-from enose_drivers.files.tables import cells
+from enose_drivers.files.results import Options, ParseResult
 from enose_drivers.files.tables.grid import Grid
 from enose_drivers.reading import Floats
 
@@ -20,7 +20,7 @@ Channels = dict[int, Floats]
 """The first values of the columns that are still taken for gas, by place."""
 
 
-def name_columns(grid: Grid, options: Options, contents: Contents) -> list[str]:
+def name_columns(grid: Grid, options: Options, contents: ParseResult) -> list[str]:
     """Ten names for a wider table mean that each line holds several heater cycles."""
     last = grid.sample[-1][-6:]
     if grid.width in (6, 7) and grid.is_text(grid.width - 1) and parse_line(",".join([*last, "0"])):
@@ -36,7 +36,7 @@ def name_columns(grid: Grid, options: Options, contents: Contents) -> list[str]:
         return header
     weather = _weather_pair(channels)
     if weather and _printed_apart(grid, weather, channels):
-        contents.lose(
+        contents.warn(
             f"columns {weather[0] + 1} and {weather[1] + 1} left out: they look like temperature and humidity. "
             "--columns names them"
         )
@@ -67,19 +67,12 @@ def _plain_name(grid: Grid, at: int, options: Options) -> str:
         return ""
     place = at - grid.stamped  # as the board printed it, so that a live sensor's channels have the same names
     # A board's clock comes first as a rule. Elsewhere, it takes more to tell it from a channel that creeps.
-    if grid.width > 1 and len(values) > (20 if place else 2) and (gap := _steady_rise(values)):
+    if grid.width > 1 and len(values) > (20 if place else 2) and (gap := schema.steady_rise(values)):
         if gap == 1 and values[0] in (0, 1) and (not place or values[-1] >= STEPS):
             return "index"
         if gap >= 50 or (not place and (not options.rate or values[0] <= gap)):
             return "timestamp"
     return f"ch{place + 1}"
-
-
-def _steady_rise(values: Floats) -> float:
-    """By how much it goes up a row, or 0 if it does not count up evenly."""
-    gaps = np.diff(values)
-    usual = float(np.median(gaps))
-    return usual if usual > 0 and np.mean(np.abs(gaps - usual) <= 0.2 * usual) > 0.8 else 0.0
 
 
 def _are_cycles(channels: Channels) -> bool:

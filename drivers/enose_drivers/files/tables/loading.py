@@ -1,4 +1,4 @@
-"""Reading the planned columns of a table, a block of rows at a time, so that its text is never all held as cells."""
+"""Reading the chosen columns of a table, a block of rows at a time, so that its text is never all held as cells."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -7,14 +7,14 @@ from itertools import islice
 
 import numpy as np
 
+from enose_drivers import cells
 from enose_drivers.errors import BadFile
-from enose_drivers.files.names import WEATHER
-from enose_drivers.files.streams import MAX_TAGS, MAX_VALUES, Contents, NothingToRead, Options, too_many_values
-from enose_drivers.files.tables import cells
-from enose_drivers.files.tables.grid import Grid, Row, is_comment
-from enose_drivers.files.tables.plan import Column
-from enose_drivers.files.times import Stamps
+from enose_drivers.files.results import MAX_TAGS, MAX_VALUES, NothingToRead, Options, ParseResult, too_many_values
+from enose_drivers.files.tables.columns import Column
+from enose_drivers.files.tables.grid import Grid, NumberedRow, is_comment
+from enose_drivers.files.timestamps import Stamps
 from enose_drivers.reading import Floats
+from enose_drivers.schema import WEATHER
 
 _BLOCK_CELLS = 100_000
 _NUMERIC = ("gas", "time", "step", "error", *WEATHER)
@@ -23,7 +23,7 @@ _SUMMARY = re.compile(r"\s*(?:grand )?(?:totals?|sum|mean|average|avg|min|max|me
 Parser = Callable[[Sequence[str]], tuple[Floats, list[int]]]
 
 
-class Words:
+class TextColumn:
     """Reads a column of text as codes."""
 
     def __init__(self, place: str, title: str) -> None:
@@ -46,26 +46,28 @@ class Words:
 
 
 @dataclass
-class Table:
+class ParsedColumns:
     """By each column's place: its values, and for text and dates the reader that can tell what they stand for."""
 
     values: dict[int, Floats] = field(default_factory=dict)
-    words: dict[int, Words] = field(default_factory=dict)
+    words: dict[int, TextColumn] = field(default_factory=dict)
     stamps: dict[int, Stamps] = field(default_factory=dict)
 
 
 class Loader:
     """A damaged row is skipped in a capture, where noise is usual. In a recording (`strict`) it is an error."""
 
-    def __init__(self, grid: Grid, columns: list[Column], options: Options, contents: Contents, strict: bool) -> None:
+    def __init__(
+        self, grid: Grid, columns: list[Column], options: Options, contents: ParseResult, strict: bool
+    ) -> None:
         self._grid, self._options, self._contents, self._strict = grid, options, contents, strict
         self._width = len(columns)
         self._columns = [column for column in columns if column.role != "other"]
-        self._table = Table()
+        self._table = ParsedColumns()
         self._skipped = self._kept = 0
         self._first_fault = ""
 
-    def load(self) -> Table:
+    def load(self) -> ParsedColumns:
         parsers = {column.at: self._parser(column) for column in self._columns}
         blocks: dict[int, list[Floats]] = {at: [] for at in parsers}
         rows = self._whole_rows()
@@ -81,7 +83,7 @@ class Loader:
     def _parser(self, column: Column) -> Parser:
         place, sample = self._grid.place, self._grid.column(column.at)
         if column.role not in _NUMERIC:
-            return self._table.words.setdefault(column.at, Words(place, column.title)).read
+            return self._table.words.setdefault(column.at, TextColumn(place, column.title)).read
         if column.role == "time" and 2 * sum(map(cells.is_stamp, sample)) > len(sample):
             return self._table.stamps.setdefault(column.at, Stamps(place, self._options.time_unit or column.unit)).read
         decimal = self._options.decimal or self._decimal_mark(column, sample)
@@ -99,7 +101,7 @@ class Loader:
             )
         return "," if "." not in doubtful and grid.separator not in (",", "") else "."
 
-    def _whole_rows(self) -> Iterator[Row]:
+    def _whole_rows(self) -> Iterator[NumberedRow]:
         grid, width = self._grid, self._width
         needed = max(column.at for column in self._columns) + 1
         for number, row in grid.rows:
@@ -117,7 +119,7 @@ class Loader:
             else:
                 yield number, row[:width] + [""] * (width - len(row))
 
-    def _parse(self, block: list[Row], parsers: dict[int, Parser]) -> dict[int, Floats]:
+    def _parse(self, block: list[NumberedRow], parsers: dict[int, Parser]) -> dict[int, Floats]:
         texts = list(zip(*(row for _, row in block), strict=False))
         parsed: dict[int, Floats] = {}
         faults: dict[int, str] = {}
@@ -147,7 +149,7 @@ class Loader:
         if not self._kept:
             raise NothingToRead(f"{place} holds no readings.")
         if self._skipped:
-            self._contents.lose(f"{self._skipped} line(s) skipped; {self._first_fault}")
+            self._contents.warn(f"{self._skipped} line(s) skipped; {self._first_fault}")
 
 
 def _all_cells(grid: Grid) -> Iterator[str]:

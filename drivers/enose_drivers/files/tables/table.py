@@ -6,21 +6,22 @@ from dataclasses import replace
 
 import numpy as np
 
+from enose_drivers import schema
 from enose_drivers.bosch.cycles import GAS_COLUMNS
 from enose_drivers.bosch.lines import USABLE
 from enose_drivers.errors import BadFile
-from enose_drivers.files import names, times
+from enose_drivers.files import timestamps
 from enose_drivers.files.bosch import tags
-from enose_drivers.files.names import WEATHER, WORDS, Role
-from enose_drivers.files.native import Preamble, unquoted
-from enose_drivers.files.steps import Session
-from enose_drivers.files.streams import MAX_SENSORS, MAX_TAGS, Codes, Contents, NothingToRead, Options, Stream, Tag
+from enose_drivers.files.heater_steps import CycleCollector
+from enose_drivers.files.recording_format import Preamble, unquoted
+from enose_drivers.files.results import MAX_SENSORS, MAX_TAGS, Codes, NothingToRead, Options, ParseResult, Stream, Tag
+from enose_drivers.files.tables.columns import Column, assign_roles, listed
 from enose_drivers.files.tables.grid import Grid
 from enose_drivers.files.tables.headerless import name_columns
-from enose_drivers.files.tables.loading import Loader, Table
-from enose_drivers.files.tables.plan import Column, listed, plan
+from enose_drivers.files.tables.loading import Loader, ParsedColumns
 from enose_drivers.files.tables.timing import table_times
 from enose_drivers.reading import Floats
+from enose_drivers.schema import WEATHER, WORDS, Role
 
 _OF_SENSOR = re.compile(r"((?:sensor|bme(?:68[08]|690)?|s)[ _]?(\d+))[ _.:-]+(.+)", re.IGNORECASE)
 _BLOCK = 50_000
@@ -29,23 +30,23 @@ _STATUS = re.compile(r"(?:0x)?[\da-f]{2}|ok|valid|ready|true|false", re.IGNORECA
 _LIKELY = {"temperature": (-50, 150, "°C"), "humidity": (0, 110, "%"), "pressure": (300, 1100, "hPa")}
 
 
-def read_table(grid: Grid, options: Options, contents: Contents, preamble: Preamble | None = None) -> list[Stream]:
+def read_table(grid: Grid, options: Options, contents: ParseResult, preamble: Preamble | None = None) -> list[Stream]:
     preamble = preamble or Preamble()
     header = _header(grid, options, contents)
     own = preamble.version is not None
-    columns, sensors = _plan_by_sensor(grid, header, options, contents, own)
-    shaped = names.is_recording([column.title for column in columns if column.role != "other"])
-    stands = own or (shaped and not options.foreign)
+    columns, sensors = _columns_by_sensor(grid, header, options, contents, own)
+    shaped = schema.is_recording([column.title for column in columns if column.role != "other"])
+    is_native = own or (shaped and not options.foreign)
     _describe(columns, grid, contents)
     table = Loader(grid, columns, options, contents, strict=own or shaped).load()
-    reader = _Streams(table, columns, contents, grid.place, stands)
-    clock = table_times(table, columns, reader.of_sensors(), options, contents, grid.place, stands, cautious=shaped)
+    reader = _StreamBuilder(table, columns, contents, grid.place, is_native)
+    clock = table_times(table, columns, reader.of_sensors(), options, contents, grid.place, is_native, cautious=shaped)
     if reader.having("step"):
         return reader.cycles(clock, sensors)
     return list(reader.readings(clock, preamble))
 
 
-def _header(grid: Grid, options: Options, contents: Contents) -> list[str]:
+def _header(grid: Grid, options: Options, contents: ParseResult) -> list[str]:
     given = ["" if name == "-" else name for name in options.columns]
     header = given or grid.header or name_columns(grid, options, contents)
     if header is grid.header:
@@ -64,18 +65,18 @@ def _header(grid: Grid, options: Options, contents: Contents) -> list[str]:
     return header
 
 
-def _plan_by_sensor(
-    grid: Grid, header: list[str], options: Options, contents: Contents, own: bool
+def _columns_by_sensor(
+    grid: Grid, header: list[str], options: Options, contents: ParseResult, own: bool
 ) -> tuple[list[Column], dict[str, list[Column]]]:
     """A wide log repeats its columns for each sensor: `Sensor1_GasIndex`, `Sensor2_GasIndex`."""
     parts = [_OF_SENSOR.fullmatch(title) for title in header]
-    if own or not any(part and names.meaning(part[3]).role == "step" for part in parts):
-        columns = plan(grid, header, options, contents, own)
+    if own or not any(part and schema.column_role(part[3]).role == "step" for part in parts):
+        columns = assign_roles(grid, header, options, contents, own)
         return columns, {"": columns}
     sensors = {}
     for sensor in dict.fromkeys(part[2] for part in parts if part):
         view = [title if not part else part[3] * (part[2] == sensor) for title, part in zip(header, parts, strict=True)]
-        sensors[sensor] = plan(grid, view, options, contents, own)
+        sensors[sensor] = assign_roles(grid, view, options, contents, own)
         if not any(column.role == "step" for column in sensors[sensor]):
             raise BadFile(f"{grid.place} has a heater step for other sensors, but none for sensor {sensor}. Add one.")
     first = next(iter(sensors.values()))
@@ -86,7 +87,7 @@ def _plan_by_sensor(
     }
 
 
-def _describe(columns: list[Column], grid: Grid, contents: Contents) -> None:
+def _describe(columns: list[Column], grid: Grid, contents: ParseResult) -> None:
     by_role: dict[str, list[str]] = {}
     for column in columns:
         renamed = column.role == "gas" and column.name.lower() not in column.title.lower()
@@ -100,19 +101,27 @@ def _describe(columns: list[Column], grid: Grid, contents: Contents) -> None:
         contents.note(f"{heading}: {listed(titles)}")
 
 
-def _describe_text(title: str, sample: list[str], contents: Contents) -> None:
+def _describe_text(title: str, sample: list[str], contents: ParseResult) -> None:
     """Of a column of text that was left out: it may be labels, or numbers in a form that is not understood."""
-    unknown = names.meaning(title).role in ("gas", "time", *WEATHER)
-    verdict = names.squash(title) in _VERDICTS and not _STATUS.fullmatch(sample[0])
+    unknown = schema.column_role(title).role in ("gas", "time", *WEATHER)
+    verdict = schema.squash(title) in _VERDICTS and not _STATUS.fullmatch(sample[0])
     if (unknown or verdict) and len(set(sample)) <= max(2, len(sample) // 4):
         contents.text_columns.append(title)
     if unknown and any(map(str.isdigit, sample[0][:2])):
-        contents.lose(f"column {title!r} left out: {sample[0][:30]!r} is no number")
+        contents.warn(f"column {title!r} left out: {sample[0][:30]!r} is no number")
 
 
-class _Streams:
-    def __init__(self, table: Table, columns: list[Column], contents: Contents, place: str, stands: bool) -> None:
-        self._table, self._columns, self._contents, self._place, self._stands = table, columns, contents, place, stands
+class _StreamBuilder:
+    def __init__(
+        self, table: ParsedColumns, columns: list[Column], contents: ParseResult, place: str, is_native: bool
+    ) -> None:
+        self._table, self._columns, self._contents, self._place, self._is_native = (
+            table,
+            columns,
+            contents,
+            place,
+            is_native,
+        )
         self._length = len(next(iter(table.values.values())))
         self._tags, self._codes = self._read_tags()
 
@@ -146,7 +155,7 @@ class _Streams:
             words = self._table.words[column.at].words
             said[column.role] = [unquoted(words[int(code)]) or None for code in self._table.values[column.at][firsts]]
         found = [Tag(*words) for words in zip(*said.values(), strict=True)]
-        if any(names.squash(column.title) == "labeltag" for column in self.having("label")):
+        if any(schema.squash(column.title) == "labeltag" for column in self.having("label")):
             found = tags.name_table_tags(found)
         return tuple(found), codes
 
@@ -155,42 +164,36 @@ class _Streams:
         known = values[np.isfinite(values)]
         if column.role == "gas" and (not len(known) or (len(known) > 20 and np.ptp(known) == 0)):
             self._contents.note(f"{column.title} {'never changes' if len(known) else 'is empty'}")
-        if self._stands or not len(known):
+        if self._is_native or not len(known):
             return values
-        if column.role != "gas":
-            return self._weather(column, values)
         if column.name in GAS_COLUMNS and (failed := values == 0).any():
-            self._contents.lose("a resistance of 0 is a failed measurement, and was left empty")
+            self._contents.warn("a resistance of 0 is a failed measurement, and was left empty")
             values = np.where(failed, np.nan, values)
-        return np.round(values * 1000, 6) if column.unit == "k" else values
-
-    def _weather(self, column: Column, values: Floats) -> Floats:
-        if column.role == "pressure" and (factor := names.to_hectopascals(float(np.nanmedian(values)))) != 1:
-            self._contents.note(f"pressure is in {'Pa' if factor < 1 else 'kPa'}, and was converted to hPa")
-            values = np.round(values * factor, 8)
-        if column.unit == "F":
-            values = np.round((values - 32) / 1.8, 4)
-        low, high, unit = _LIKELY[column.role]
-        if not low <= (usual := np.nanmedian(values)) <= high:
-            self._contents.lose(f"{column.title} is about {usual:.4g}, which is hardly {unit}; --ignore leaves it out")
+        values = schema.converted(values, schema.ColumnRole(column.role, column.name, column.unit))
+        if column.role in WEATHER:
+            (low, high, unit), usual = _LIKELY[column.role], np.nanmedian(values)
+            if abs(usual - np.median(known)) > 0.01:
+                self._contents.note(f"{column.title} was converted to {unit}")
+            if not low <= usual <= high:
+                self._contents.warn(f"{column.title} is about {usual:.4g}, hardly {unit}; --ignore leaves it out")
         return values
 
-    def _timed(self, rows: Codes, clock: times.Times | None) -> tuple[Codes, Floats, str | None]:
+    def _timed(self, rows: Codes, clock: timestamps.Times | None) -> tuple[Codes, Floats, str | None]:
         """One sensor's rows in order, their seconds (NaN without a time column), and when they began."""
         if clock is None:
             return rows, np.full(len(rows), np.nan), None
-        known = np.abs(clock.seconds[rows]) < times.MAX_SECONDS
+        known = np.abs(clock.seconds[rows]) < timestamps.MAX_SECONDS
         if not known.all():
-            self._contents.lose(f"{np.count_nonzero(~known)} row(s) skipped, which have no time")
+            self._contents.warn(f"{np.count_nonzero(~known)} row(s) skipped, which have no time")
             rows = rows[known]
-        if not self._stands:
-            rows = rows[times.in_order(clock.seconds[rows], self._contents)]
-        seconds = clock.seconds[rows] if self._stands else times.mended(clock.seconds[rows], self._contents)
+        if not self._is_native:
+            rows = rows[timestamps.in_order(clock.seconds[rows], self._contents)]
+        seconds = clock.seconds[rows] if self._is_native else timestamps.repair(clock.seconds[rows], self._contents)
         return rows, seconds, clock.start(rows[0]) if len(rows) else None
 
-    def readings(self, clock: times.Times | None, preamble: Preamble) -> Iterator[Stream]:
+    def readings(self, clock: timestamps.Times | None, preamble: Preamble) -> Iterator[Stream]:
         columns = self.having("gas", *WEATHER)
-        if all(np.isnan(self._table.values[column.at]).all() for column in self.having("gas")) and not self._stands:
+        if all(np.isnan(self._table.values[column.at]).all() for column in self.having("gas")) and not self._is_native:
             raise NothingToRead(f"{self._place} holds no readings: its gas columns are empty.")
         values = np.empty((self._length, len(columns)))
         for at, column in enumerate(columns):
@@ -203,8 +206,8 @@ class _Streams:
                 recording = preamble.recording([column.name for column in columns], seconds, mine)
                 yield Stream(replace(recording, start=recording.start or start), self._tags, self._codes[rows], sensor)
 
-    def cycles(self, clock: times.Times | None, wide: dict[str, list[Column]]) -> list[Stream]:
-        session, starts = Session(self._contents), {}
+    def cycles(self, clock: timestamps.Times | None, wide: dict[str, list[Column]]) -> list[Stream]:
+        session, starts = CycleCollector(self._contents), {}
         for prefix, columns in wide.items():
             fields, errors = self._step_fields(columns), self._errors(columns)
             for name, all_rows in self.of_sensors().items():
@@ -219,7 +222,7 @@ class _Streams:
         return [replace(stream, recording=replace(stream.recording, start=starts[stream.sensor])) for stream in streams]
 
     def _step_fields(self, columns: list[Column]) -> list[Floats]:
-        """Step, ohms, temperature, humidity and pressure."""
+        """HeaterStep, ohms, temperature, humidity and pressure."""
         gases = self.having("gas", among=columns)
         resistances = [column for column in gases if re.search("res|regis|ohm", column.title.lower())] or gases
         if len(resistances) != 1:
@@ -227,7 +230,7 @@ class _Streams:
                 f"{self._place} has a row per heater step. Which of {listed([column.title for column in resistances])} "
                 "is the resistance? Name it with --channels, or leave the step column out with --ignore."
             )
-        gas = replace(resistances[0], unit="k" if names.in_kilo_ohms(resistances[0].title) else None)
+        gas = replace(resistances[0], unit="k" if schema.in_kilo_ohms(resistances[0].title) else None)
         steps = self._table.values[self.having("step", among=columns)[0].at]
         from_one = not (steps == 0).any() and (steps == 10).any()
         weather = [self.having(role, among=columns) for role in WEATHER]

@@ -6,25 +6,25 @@ from datetime import UTC
 import numpy as np
 
 from enose_drivers.errors import BadFile
-from enose_drivers.files import times
-from enose_drivers.files.names import SECONDS
-from enose_drivers.files.streams import Codes, Contents, Options
-from enose_drivers.files.tables.loading import Table
-from enose_drivers.files.tables.plan import Column
-from enose_drivers.files.times import Times
+from enose_drivers.files import timestamps
+from enose_drivers.files.results import Codes, Options, ParseResult
+from enose_drivers.files.tables.columns import Column
+from enose_drivers.files.tables.loading import ParsedColumns
+from enose_drivers.files.timestamps import Times
+from enose_drivers.schema import SECONDS
 
 
 def table_times(
-    table: Table,
+    table: ParsedColumns,
     columns: list[Column],
     sensors: Mapping[str, Codes],
     options: Options,
-    contents: Contents,
+    contents: ParseResult,
     place: str,
-    stands: bool,
+    is_native: bool,
     cautious: bool,
 ) -> Times | None:
-    """The time of each row, or None if the table has none. In a recording, which `stands`, it is seconds as given."""
+    """The time of each row, or None if the table has none. In a recording (`is_native`) it is seconds as given."""
     columns = [column for column in columns if column.role == "time" and np.isfinite(table.values[column.at]).any()]
     dated = _stamped(table, [column for column in columns if column.at in table.stamps], options)
     counters = [column for column in columns if column.at not in table.stamps]
@@ -35,10 +35,10 @@ def table_times(
     column = max(counters, key=lambda column: len(np.unique(table.values[column.at])))
     values, rows = table.values[column.at], max(sensors.values(), key=len)
     unit = options.time_unit or column.unit
-    if stands and unit in (None, "s"):
+    if is_native and unit in (None, "s"):
         return Times(values, 0.0, UTC)
-    gap = times.usual_gap(values[rows])
-    unit = unit or times.guess_unit(values, gap, cautious)
+    gap = timestamps.usual_gap(values[rows])
+    unit = unit or timestamps.guess_unit(values, gap, cautious)
     restarts = bool((np.diff(values[rows]) < 0).any())
     if dated and _moves(dated) and (unit is None or restarts):
         return dated
@@ -52,8 +52,8 @@ def table_times(
             "Say --time-unit s, ms, us, min or h."
         )
     contents.note(f"{column.title} is in {unit}")
-    counted = times.counted(values, SECONDS[unit])
-    others = [dated, *(times.counted(table.values[other.at], 1.0) for other in counters if other is not column)]
+    counted = timestamps.counted(values, SECONDS[unit])
+    others = [dated, *(timestamps.counted(table.values[other.at], 1.0) for other in counters if other is not column)]
     for other in others:
         if other and other.epoch is not None and counted.epoch is None:
             offsets = other.seconds - counted.seconds
@@ -62,7 +62,7 @@ def table_times(
     return counted
 
 
-def _in_parts(table: Table, columns: list[Column], options: Options) -> Times | None:
+def _in_parts(table: ParsedColumns, columns: list[Column], options: Options) -> Times | None:
     """A time of day that has a column each for hours and minutes, and perhaps seconds."""
     parts = {column.unit or "": table.values[column.at] for column in columns}
     if options.time_unit or set(parts) not in ({"h", "min"}, {"min", "s"}, {"h", "min", "s"}):
@@ -70,10 +70,10 @@ def _in_parts(table: Table, columns: list[Column], options: Options) -> Times | 
     if any(np.nanmax(values) >= 60 or (unit != "s" and (values % 1 > 0).any()) for unit, values in parts.items()):
         return None  # one time, given in several units
     seconds = np.sum([values * SECONDS[unit] for unit, values in parts.items()], axis=0)
-    return _from_zero(Times(times.past_midnight(seconds)))
+    return _from_zero(Times(timestamps.past_midnight(seconds)))
 
 
-def _stamped(table: Table, columns: list[Column], options: Options) -> Times | None:
+def _stamped(table: ParsedColumns, columns: list[Column], options: Options) -> Times | None:
     """Dates and times of day, from one column or from one each."""
     days = seconds = zone = None
     for column in columns:
@@ -85,7 +85,7 @@ def _stamped(table: Table, columns: list[Column], options: Options) -> Times | N
             seconds = np.where(np.isnan(clock) & np.isfinite(codes), 0.0, clock)
             zone = table.stamps[column.at].zone
     if days is None:
-        return None if seconds is None else _from_zero(Times(times.past_midnight(seconds)))
+        return None if seconds is None else _from_zero(Times(timestamps.past_midnight(seconds)))
     return _from_zero(Times(days if seconds is None else days + seconds, 0.0, zone))
 
 
@@ -99,7 +99,7 @@ def _from_zero(clock: Times) -> Times | None:
 
 def _moves(clock: Times) -> bool:
     """Whether it tells readings apart, which bare dates do not."""
-    return len(clock.seconds) == 1 or 0 < times.usual_gap(clock.seconds) < times.DAY
+    return len(clock.seconds) == 1 or 0 < timestamps.usual_gap(clock.seconds) < timestamps.DAY
 
 
 def _day_only(dated: Times | None, options: Options) -> Times | None:

@@ -11,17 +11,17 @@ from typing import Any
 import openpyxl
 
 from enose_drivers.errors import BadFile
-from enose_drivers.files.native import Preamble
-from enose_drivers.files.streams import Contents, NothingToRead, Options, Stream
-from enose_drivers.files.tables.grid import Row, find_grid
+from enose_drivers.files.recording_format import Preamble
+from enose_drivers.files.results import NothingToRead, Options, ParseResult, Stream
+from enose_drivers.files.tables.grid import NumberedRow, find_grid
 from enose_drivers.files.tables.table import read_table
-from enose_drivers.files.text import MAX_TEXT_BYTES, MIB, open_file
+from enose_drivers.text import MAX_TEXT_BYTES, MIB, open_file
 
 MAX_UNPACKED = 128 * MIB
 _MAX_ROWS = 2**20
 
 
-def read_workbook(path: Path, options: Options, contents: Contents) -> list[Stream]:
+def read_workbook(path: Path, options: Options, contents: ParseResult) -> list[Stream]:
     streams: list[Stream] = []
     with open_file(path, MAX_TEXT_BYTES) as file, warnings.catch_warnings(action="ignore"):
         try:
@@ -44,7 +44,7 @@ def read_workbook(path: Path, options: Options, contents: Contents) -> list[Stre
             try:
                 found = _read_sheet(sheet, path, options, contents)
             except NothingToRead:
-                contents.lose(f"sheet {sheet.title!r} skipped, which holds no readings")
+                contents.warn(f"sheet {sheet.title!r} skipped, which holds no readings")
             else:
                 streams += [replace(stream, session=sheet.title) for stream in found]
     if not streams:
@@ -52,7 +52,7 @@ def read_workbook(path: Path, options: Options, contents: Contents) -> list[Stre
     return streams if streams[0].session != streams[-1].session else [replace(s, session="") for s in streams]
 
 
-def _read_sheet(sheet: Any, path: Path, options: Options, contents: Contents) -> list[Stream]:
+def _read_sheet(sheet: Any, path: Path, options: Options, contents: ParseResult) -> list[Stream]:
     place = f"{path}, sheet {sheet.title!r}"
     rows = _rows(sheet, path)
     head = [row for _, row in zip(range(600), rows, strict=False)]
@@ -62,7 +62,7 @@ def _read_sheet(sheet: Any, path: Path, options: Options, contents: Contents) ->
     return read_table(find_grid(padded, place), options, contents, preamble)
 
 
-def _rows(sheet: Any, path: Path) -> Iterator[Row]:
+def _rows(sheet: Any, path: Path) -> Iterator[NumberedRow]:
     sheet.reset_dimensions()  # a stray formatted cell can make them vast
     try:
         for number, values in zip(range(1, _MAX_ROWS + 1), sheet.iter_rows(values_only=True), strict=False):

@@ -6,14 +6,14 @@ from typing import cast
 
 import numpy as np
 
+from enose_drivers import cells, schema
 from enose_drivers.bosch.profiles import STEPS
 from enose_drivers.errors import BadFile
-from enose_drivers.files import names, times
-from enose_drivers.files.names import WEATHER, Meaning, Role, squash
-from enose_drivers.files.streams import Contents, Options
-from enose_drivers.files.tables import cells
+from enose_drivers.files import timestamps
+from enose_drivers.files.results import Options, ParseResult
 from enose_drivers.files.tables.grid import Grid
 from enose_drivers.reading import MAX_COLUMNS, Floats, is_weather
+from enose_drivers.schema import WEATHER, ColumnRole, Role, squash
 
 _ONE_EACH: tuple[Role, ...] = ("label", "category", "freshness", "group", "sensor")
 _LABEL_IF_TEXT = ("gas", "sample", "name", "type", "item", "material", "product", "fruit", "y")
@@ -29,19 +29,21 @@ class Column:
     unit: str | None = None
 
 
-def plan(grid: Grid, header: list[str], options: Options, contents: Contents, verbatim: bool) -> list[Column]:
-    """`verbatim` is for enosed's own recordings, whose names mean only what the recording format says."""
+def assign_roles(
+    grid: Grid, header: list[str], options: Options, contents: ParseResult, is_native: bool
+) -> list[Column]:
+    """`is_native` is for enosed's own recordings, whose names mean only what the recording format says."""
     if len(header) > MAX_COLUMNS + 1:
         raise BadFile(f"{grid.place} has {len(header)} columns; the limit is {MAX_COLUMNS}. Delete some.")
-    found = [_own_meaning(title) for title in header] if verbatim else names.meanings(header)
+    found = [_native_role(title) for title in header] if is_native else schema.column_roles(header)
     columns = [Column(at, title, *meant) for at, (title, meant) in enumerate(zip(header, found, strict=True))]
     for column in columns:
-        _check_against_values(column, grid, verbatim)
+        _check_against_values(column, grid, is_native)
         if column.role in ("time", "temperature") and column.at < len(grid.units):
-            column.unit = column.unit or names.meaning(f"{column.role} {grid.units[column.at]}").unit
+            column.unit = column.unit or schema.column_role(f"{column.role} {grid.units[column.at]}").unit
     _apply_options(columns, options, grid.place)
-    if not (verbatim or options.channels) and (options.foreign or not names.is_recording(header)):
-        _unmask(columns, grid, contents)
+    if not (is_native or options.channels) and (options.foreign or not schema.is_recording(header)):
+        _infer_roles(columns, grid, contents)
     _fill_roles(columns, grid, options)
     if not any(column.role == "gas" for column in columns):
         raise BadFile(f"{grid.place} has no gas channel among {listed(header)}. Name the channels with --channels.")
@@ -67,14 +69,14 @@ def listed(titles: list[str]) -> str:
     return ", ".join(title[:40] for title in shown)
 
 
-def _own_meaning(title: str) -> Meaning:
-    name = names.spelled(title)
+def _native_role(title: str) -> ColumnRole:
+    name = schema.spelled(title)
     if is_weather(name):
-        return names.meaning(name)
-    return Meaning("time" if name == "time" else "gas" if name else "other", name)
+        return schema.column_role(name)
+    return ColumnRole("time" if name == "time" else "gas" if name else "other", name)
 
 
-def _check_against_values(column: Column, grid: Grid, verbatim: bool) -> None:
+def _check_against_values(column: Column, grid: Grid, is_native: bool) -> None:
     key, sample = squash(column.title), grid.column(column.at)
     if grid.is_text(column.at):
         if key in _LABEL_IF_TEXT:
@@ -83,7 +85,7 @@ def _check_against_values(column: Column, grid: Grid, verbatim: bool) -> None:
             column.role = "other"
     elif column.role in ("gas", "other") and sample and cells.is_stamp(sample[0]):
         column.role = "time"
-    elif not verbatim and (column.role in ("step", "sensor") or key in ("index", "idx")):
+    elif not is_native and (column.role in ("step", "sensor") or key in ("index", "idx")):
         values = grid.numbers(column.at)
         small = len(values) > 0 and bool(np.mean((values >= 0) & (values < 16) & (values % 1 == 0)) > 0.9)
         if column.role != "sensor":
@@ -132,13 +134,13 @@ def _fill_roles(columns: list[Column], grid: Grid, options: Options) -> None:
         for column in having("chip"):
             column.role = "sensor"
     for role in _ONE_EACH:
-        # Words before codes, and the plain name before its kin.
+        # TextColumn before codes, and the plain name before its kin.
         ranked = sorted(having(role), key=lambda column: (not grid.is_text(column.at), squash(column.title) != role))
         for column in ranked[1:]:
             column.role = "other"
 
 
-def _unmask(columns: list[Column], grid: Grid, contents: Contents) -> None:
+def _infer_roles(columns: list[Column], grid: Grid, contents: ParseResult) -> None:
     """Under a name that says nothing, the values can still show a clock, a counter, a heater step or an answer."""
     gases = [column for column in columns if column.role == "gas"]
     found = [(column, _role_by_values(column.title, grid.numbers(column.at))) for column in gases]
@@ -146,16 +148,16 @@ def _unmask(columns: list[Column], grid: Grid, contents: Contents) -> None:
         for column, role in found:
             column.role = "other" if role == "step" and len(gases) > 2 else role
             if column.role == "other":
-                contents.lose(f"column {column.title!r} left out: it looks like a count or a code. See --channels")
+                contents.warn(f"column {column.title!r} left out: it looks like a count or a code. See --channels")
 
 
 def _role_by_values(title: str, values: Floats) -> Role:
     if len(values) < 6:
         return "gas"
     gaps = np.diff(values)
-    if (gaps >= 0).all() and gaps.any() and times.unix_unit(values[0]):
+    if (gaps >= 0).all() and gaps.any() and timestamps.unix_unit(values[0]):
         return "time"
-    if names.sounds_like_gas(title) or (values % 1).any():
+    if schema.sounds_like_gas(title) or (values % 1).any():
         return "gas"
     if set(values.tolist()) == set(range(STEPS)) and np.mean(gaps % STEPS == 1) > 0.8:
         return "step"

@@ -11,19 +11,18 @@ import numpy as np
 from enose_drivers.bosch.cycles import COLUMNS, STITCHED, CycleAssembler
 from enose_drivers.bosch.profiles import STANDARD_PROFILES, STEPS, DutyCycle, HeaterProfile
 from enose_drivers.errors import BadFile
-from enose_drivers.files import times
-from enose_drivers.files.streams import (
+from enose_drivers.files import timestamps
+from enose_drivers.files.results import (
     MAX_SENSORS,
     MAX_TAGS,
     MAX_VALUES,
-    Contents,
     NothingToRead,
+    ParseResult,
     Stream,
     Tag,
     too_many_values,
 )
-from enose_drivers.reading import Layout
-from enose_drivers.recording import Recording
+from enose_drivers.reading import Layout, Recording
 
 Setup = tuple[HeaterProfile, DutyCycle]
 Setups = Mapping[Any, Setup]
@@ -32,7 +31,7 @@ _MISSED_STEPS = 1
 
 
 @dataclass
-class _Sensor:
+class _SensorCycles:
     assembler: CycleAssembler
     chip: str
     times: "array[float]" = field(default_factory=lambda: array("d"))
@@ -42,12 +41,12 @@ class _Sensor:
     start: str | None = None
 
 
-class Session:
+class CycleCollector:
     def __init__(
-        self, contents: Contents, kind: str | None = None, setups: Setups | None = None, name: str = ""
+        self, contents: ParseResult, kind: str | None = None, setups: Setups | None = None, name: str = ""
     ) -> None:
         self._contents, self._kind, self._setups, self._name = contents, kind, setups or {}, name
-        self._sensors: dict[Any, _Sensor] = {}
+        self._sensors: dict[Any, _SensorCycles] = {}
         self._tags: dict[Hashable, int] = {}
         self._steps: set[float] = set()
         self._rows = self._cycles = 0
@@ -81,17 +80,17 @@ class Session:
             state.values.frombytes(cycle.values.tobytes())
             state.codes.append(self._tags.setdefault(cycle.tag, len(self._tags)))
             if clock and not state.start:
-                state.start = times.iso(clock - (time - state.times[0]))
+                state.start = timestamps.iso(clock - (time - state.times[0]))
             self._cycles += 1
             if self._cycles * (len(COLUMNS) + 1) > MAX_VALUES:
                 raise too_many_values(self._contents.name)
             if len(self._tags) > MAX_TAGS:
                 raise BadFile(f"{self._contents.name} has more than {MAX_TAGS} labels, the limit. Is it damaged?")
 
-    def _new_sensor(self, sensor: Any, chip: float) -> _Sensor:
+    def _new_sensor(self, sensor: Any, chip: float) -> _SensorCycles:
         if len(self._sensors) == MAX_SENSORS:
             raise BadFile(f"{self._contents.name} has more than {MAX_SENSORS} sensors, the limit. Is it damaged?")
-        return self._sensors.setdefault(sensor, _Sensor(CycleAssembler(), _whole(chip) if chip else ""))
+        return self._sensors.setdefault(sensor, _SensorCycles(CycleAssembler(), _whole(chip) if chip else ""))
 
     def finish(self, name_tags: Callable[[list[Any]], list[Tag]] = list, known: Collection[Setup] = ()) -> list[Stream]:
         """The sensors' streams. Raises `NothingToRead`.
@@ -105,7 +104,7 @@ class Session:
         prefix = f"{self._name}: " if self._name else ""
         self._contents.note(f"{prefix}{self._rows} rows, {self._cycles} complete cycles")
         if dropped := sum(state.assembler.dropped for state in self._sensors.values()):
-            self._contents.lose(f"{prefix}{dropped} cycle(s) skipped, whose steps are cut off, missing or invalid")
+            self._contents.warn(f"{prefix}{dropped} cycle(s) skipped, whose steps are cut off, missing or invalid")
         tags = tuple(name_tags(list(self._tags)))
         return [self._stream(sensor, tags, known) for sensor in sorted(self._sensors) if self._sensors[sensor].times]
 
@@ -123,12 +122,12 @@ class Session:
         # The assembler judges a cycle by those before it, so it cannot know whether the first was stitched.
         skip = int(len(spans) > 2 and spans[0] > STITCHED * usual > 0)
         if skip:
-            self._contents.lose("a first cycle was skipped, which is stitched from two")
+            self._contents.warn("a first cycle was skipped, which is stitched from two")
         setup = self._checked(self._setups[sensor], usual, known) if sensor in self._setups else None
         seconds = np.frombuffer(state.times)[skip:]
         recording = Recording(
             Layout(COLUMNS, self._kind, *(part.name for part in setup or ())),
-            times.mended(seconds, self._contents) if np.isfinite(seconds).all() else seconds,
+            timestamps.repair(seconds, self._contents) if np.isfinite(seconds).all() else seconds,
             np.frombuffer(state.values).reshape(-1, len(COLUMNS))[skip:],
             state.start,
         )
@@ -142,7 +141,7 @@ class Session:
         fitting = {setup for setup in known if _lasts(setup[0], span)}
         setup = fitting.pop() if len(fitting) == 1 else None
         cure = f"taken as {setup[0].name}, like the other recordings" if setup else "name it with --heater-profile"
-        self._contents.lose(f"{self._name or 'the file'} states {stated[0].name}, but is timed like another: {cure}")
+        self._contents.warn(f"{self._name or 'the file'} states {stated[0].name}, but is timed like another: {cure}")
         return setup
 
 

@@ -23,7 +23,7 @@ class Silence(BadReply):
     """Not one byte came."""
 
 
-class Link:
+class Transport:
     """The only writer to the port, and it writes only the wake-up and members of `Request`."""
 
     def __init__(self, port: Port, clock: Clock, counters: Counter[str]) -> None:

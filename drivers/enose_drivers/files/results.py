@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from enose_drivers.errors import BadFile
-from enose_drivers.recording import Recording
+from enose_drivers.reading import Recording
 
 Codes = NDArray[np.int64]
 
@@ -74,14 +74,14 @@ class Stream:
 
 
 @dataclass
-class Contents:
+class ParseResult:
     """A file's streams, with an account of how it was read."""
 
     name: str
     streams: list[Stream] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """What was taken for what."""
-    losses: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     """What was skipped or mended, and why."""
     text_columns: list[str] = field(default_factory=list)
     """Columns of unknown meaning that could hold labels."""
@@ -100,9 +100,9 @@ class Contents:
         if text not in self.notes:
             self.notes.append(text)
 
-    def lose(self, text: str) -> None:
-        if text not in self.losses:
-            self.losses.append(text)
+    def warn(self, text: str) -> None:
+        if text not in self.warnings:
+            self.warnings.append(text)
 
 
 def too_many_values(name: str) -> BadFile:

@@ -7,18 +7,17 @@ from typing import BinaryIO
 
 import numpy as np
 
-from enose_drivers.files import names
-from enose_drivers.files.native import Preamble, unquoted
-from enose_drivers.files.streams import MAX_VALUES, too_many_values
-from enose_drivers.files.text import CONTROL, MAX_LINE, MIB, open_file
-from enose_drivers.files.times import MAX_SECONDS, iso
-from enose_drivers.reading import MAX_COLUMNS, is_weather
-from enose_drivers.recording import Recording
+from enose_drivers import schema
+from enose_drivers.files.recording_format import Preamble, unquoted
+from enose_drivers.files.results import MAX_VALUES, too_many_values
+from enose_drivers.files.timestamps import MAX_SECONDS, iso
+from enose_drivers.reading import MAX_COLUMNS, Recording, is_weather
+from enose_drivers.text import CONTROL, MAX_LINE, MIB, open_file
 
 MAX_RECORDING_BYTES = 512 * MIB
 
 
-def read_clean(path: Path, own_only: bool) -> Recording | None:
+def read_fast(path: Path, own_only: bool) -> Recording | None:
     """`own_only` declines a file that does not say that it is a recording."""
     with open_file(path, MAX_RECORDING_BYTES) as file:
         try:
@@ -34,8 +33,8 @@ def _read(file: BinaryIO, name: str, own_only: bool) -> Recording | None:
     if any("\r" in fact.rstrip() for fact in above):
         return None
     preamble = Preamble.parse(above, name)
-    header = [names.spelled(unquoted(cell)) for cell in next(csv.reader([line]), [])]
-    if not _is_clean(header) or not (preamble.version or (not own_only and names.is_recording(header))):
+    header = [schema.spelled(unquoted(cell)) for cell in next(csv.reader([line]), [])]
+    if not _is_plain(header) or not (preamble.version or (not own_only and schema.is_recording(header))):
         return None
     values = array("d")
     while block := file.read(MIB) + file.readline(MAX_LINE):
@@ -56,7 +55,7 @@ def _read(file: BinaryIO, name: str, own_only: bool) -> Recording | None:
     return preamble.recording(header[1:], table[:, 0].copy(), table[:, 1:])
 
 
-def _is_clean(header: list[str]) -> bool:
+def _is_plain(header: list[str]) -> bool:
     return (
         header[:1] == ["time"]
         and len({name.casefold() for name in header}) == len(header) <= MAX_COLUMNS + 1

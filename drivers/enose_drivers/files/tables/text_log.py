@@ -9,16 +9,17 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
+from enose_drivers import cells
 from enose_drivers.bosch import lines as sketch
-from enose_drivers.files.names import WORDS, meanings
-from enose_drivers.files.native import Preamble
-from enose_drivers.files.steps import Session
-from enose_drivers.files.streams import Contents, NothingToRead, Options, Stream, Tag
-from enose_drivers.files.tables import cells
-from enose_drivers.files.tables.grid import SAMPLE_ROWS, Row, find_grid, find_separator, split
+from enose_drivers.cells import split
+from enose_drivers.files.heater_steps import CycleCollector
+from enose_drivers.files.recording_format import Preamble
+from enose_drivers.files.results import NothingToRead, Options, ParseResult, Stream, Tag
+from enose_drivers.files.tables.grid import SAMPLE_ROWS, NumberedRow, find_grid, find_separator
 from enose_drivers.files.tables.table import read_table
-from enose_drivers.files.text import decode, read_bytes, split_lines
 from enose_drivers.reading import MAX_COLUMNS
+from enose_drivers.schema import WORDS, column_roles
+from enose_drivers.text import decode, read_bytes, split_lines
 
 _NAME = r"[A-Za-z][\w.-]{0,40}(?: (?i:value|raw|resistance))?(?: ?\([^()]{1,12}\))?"
 _VALUE = r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?(?![\d:.])|[^\W\d][\w-]{0,40}+(?= *(?:[,;|\t]|$))"
@@ -36,7 +37,7 @@ class _Line(NamedTuple):
     text: str
 
 
-def read_text(path: Path, options: Options, contents: Contents) -> list[Stream]:
+def read_text(path: Path, options: Options, contents: ParseResult) -> list[Stream]:
     name = str(path)
     # A power cut can leave zeros where the last block was to go.
     text = decode(read_bytes(path)).rstrip("\0")
@@ -50,13 +51,15 @@ def read_text(path: Path, options: Options, contents: Contents) -> list[Stream]:
     head = [line.text for line in islice(_lines(opening, stamped), SAMPLE_ROWS)]
     separator = find_separator(head)
     if _last_line_is_cut(text, separator, preamble):
-        contents.lose("the last line was skipped: it is cut off")
+        contents.warn("the last line was skipped: it is cut off")
         text = text[: max(text.rfind("\n"), text.rfind("\r")) + 1]
     lines = _lines(split_lines(text, name), stamped)
     if not (options.columns or preamble.version) and _is_sketch(head):
         return _read_sketch((line.text for line in lines), contents)
     if header := _names_in_pairs(head):
-        rows: Iterator[Row] = chain([(0, ["time"] * stamped + header)], _rows(lines, partial(_pair_values, header)))
+        rows: Iterator[NumberedRow] = chain(
+            [(0, ["time"] * stamped + header)], _rows(lines, partial(_pair_values, header))
+        )
     else:
         rows = _rows(lines, partial(split, separator=separator))
     grid = replace(find_grid(rows, name), separator="" if header else separator, stamped=stamped)
@@ -71,7 +74,7 @@ def _lines(lines: Iterable[str], stamped: bool) -> Iterator[_Line]:
             yield _Line(number, "", line)
 
 
-def _rows(lines: Iterable[_Line], parted: Callable[[str], list[str]]) -> Iterator[Row]:
+def _rows(lines: Iterable[_Line], parted: Callable[[str], list[str]]) -> Iterator[NumberedRow]:
     """A terminal's stamp becomes the first cell, and before a header that cell's name."""
     for number, stamp, text in lines:
         row = parted(text)
@@ -114,19 +117,19 @@ def _is_sketch(head: list[str]) -> bool:
     steps = [step.step for line in head if (step := sketch.parse_line(line))]
     # Under a header that the owner has changed, its names and units count.
     if header := next(filter(sketch.is_header, head), None):
-        return bool(steps) and not any(column.role in WORDS for column in meanings(header.split(",")))
+        return bool(steps) and not any(column.role in WORDS for column in column_roles(header.split(",")))
     headed = any(re.search("gas.*[,;\t].*(step|index)|(step|index).*[,;\t].*gas", line[:500], re.I) for line in head)
     return not headed and len(set(steps)) > 2 and 3 * len(steps) > len(head)
 
 
-def _read_sketch(lines: Iterator[str], contents: Contents) -> list[Stream]:
+def _read_sketch(lines: Iterator[str], contents: ParseResult) -> list[Stream]:
     contents.note("the lines of one of Bosch's example sketches")
-    session, skipped = Session(contents, "bme688"), 0
+    session, skipped = CycleCollector(contents, "bme688"), 0
     for line in lines:
         if step := sketch.parse_line(line):
             session.add(step.sensor, *step[:6], Tag(), 0 if step.usable else -1)
         elif line.strip() and not sketch.is_header(line):
             skipped += 1
     if skipped:
-        contents.lose(f"{skipped} line(s) skipped, which are no heater step")
+        contents.warn(f"{skipped} line(s) skipped, which are no heater step")
     return session.finish()

@@ -1,5 +1,6 @@
-"""Numbers as spreadsheets and sketches write them."""
+"""Lines and numbers as spreadsheets and sketches write them."""
 
+import csv
 import math
 import re
 import unicodedata
@@ -22,6 +23,18 @@ _STAMP = re.compile(
     r"|[\w ,]{0,25}\d:\d[\d:][\w:.,+ -]{0,25}|" + COMPACT_STAMP.pattern,
     re.IGNORECASE,
 )
+
+
+def split(line: str, separator: str = "") -> list[str]:
+    """One line's cells. A quote never spans lines, so that line noise cannot swallow the rows after it."""
+    separator = separator or next((mark for mark in ",;\t|" if mark in line), " ")
+    if separator == " ":
+        line = re.sub(r"[ \t]+", " ", line).strip()
+    elif separator != ";":
+        line = line.removesuffix(";")
+    if '"' not in line:
+        return line.split(separator)
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
 
 
 def is_missing(cell: str) -> bool:

@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from typing import TextIO
 
 from enose_drivers.errors import BadFile
-from enose_drivers.reading import Floats, Layout, Reading
-from enose_drivers.recording import Recording
+from enose_drivers.reading import Floats, Layout, Reading, Recording
 
 VERSION = 1
 # A spreadsheet pads these lines with separators, and may quote them.

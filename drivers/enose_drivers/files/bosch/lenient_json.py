@@ -10,9 +10,9 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from enose_drivers.files.streams import Contents, NothingToRead
-from enose_drivers.files.text import MIB
+from enose_drivers.files.results import NothingToRead, ParseResult
 from enose_drivers.reading import Floats
+from enose_drivers.text import MIB
 
 _DECODER = json.JSONDecoder(strict=False)
 _ROW = re.compile(rb"\[([^\[\]{}]{1,2000})\]")
@@ -41,7 +41,7 @@ def objects(text: str) -> Iterator[dict[str, Any]]:
             continue
 
 
-def rows(file: BinaryIO, key: str, width: int, contents: Contents) -> Iterator[Floats]:
+def rows(file: BinaryIO, key: str, width: int, contents: ParseResult) -> Iterator[Floats]:
     """The rows of the array of arrays of numbers under `key`, in blocks."""
     whole, damaged, rest, end = 0, 0, b"", None
     for block in _blocks_after(file, f'"{key}"'.encode()):
@@ -57,10 +57,10 @@ def rows(file: BinaryIO, key: str, width: int, contents: Contents) -> Iterator[F
     if damaged and not whole:
         raise NothingToRead(f"{contents.name} holds no row of {width} numbers, as dataColumns lists. Export it again.")
     if damaged:
-        contents.lose(f"{damaged} damaged row(s) skipped")
+        contents.warn(f"{damaged} damaged row(s) skipped")
     if not end:
         yield _numbers(_ROW.findall(rest), width)
-        contents.lose("the file is cut off or damaged; it was read up to its last whole row")
+        contents.warn("the file is cut off or damaged; it was read up to its last whole row")
 
 
 def _blocks_after(file: BinaryIO, marker: bytes) -> Iterator[bytes]:

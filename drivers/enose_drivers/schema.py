@@ -1,11 +1,13 @@
-"""What a column's name says that it holds. Pure, and shared with the drivers that read a header from a wire."""
+"""What a column's name says that it holds. Files and wires share it."""
 
 import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, cast, get_args
 
+import numpy as np
+
 from enose_drivers.bosch.cycles import GAS_COLUMNS
-from enose_drivers.reading import is_weather
+from enose_drivers.reading import Floats, is_weather
 
 Weather = Literal["temperature", "humidity", "pressure"]
 Words = Literal["label", "category", "freshness", "group"]
@@ -74,7 +76,7 @@ _GAS = re.compile(
 _HEATER_STEP = re.compile(r"(r|res|resistance|gasres[a-z]*|step|gas)(\d+)(?:k?ohms?|k?ω)?")
 
 
-class Meaning(NamedTuple):
+class ColumnRole(NamedTuple):
     role: Role
     name: str
     """What a recording calls the column."""
@@ -94,22 +96,22 @@ def spelled(name: str) -> str:
     return f"IMS{lower[3:]}" if re.fullmatch(r"ims_(abs|rel)\d+", lower) else name
 
 
-def meaning(name: str) -> Meaning:
+def column_role(name: str) -> ColumnRole:
     """What a name says by itself."""
     name, key = spelled(name), squash(name[:200])
     if key and (time := _TIME.fullmatch(key)):
-        return Meaning("time", "time", time.lastgroup)
+        return ColumnRole("time", "time", time.lastgroup)
     role: Role = next((role for role, pattern in _PATTERNS if pattern.fullmatch(key)), "gas")
     if role == "gas":
         role = next((_WORDS[word] for word in re.findall("[a-z]+", name.lower()) if word in _WORDS), role)
     if role in WEATHER and not is_weather(name):
-        return Meaning(role, role, "F" if role == "temperature" and key.endswith(("f", "fahrenheit")) else None)
-    return Meaning(role, name)
+        return ColumnRole(role, role, "F" if role == "temperature" and key.endswith(("f", "fahrenheit")) else None)
+    return ColumnRole(role, name)
 
 
-def meanings(header: Sequence[str]) -> list[Meaning]:
+def column_roles(header: Sequence[str]) -> list[ColumnRole]:
     """What each name of a header says, given the others. Of two columns for one kind of weather, the first counts."""
-    found = [meaning(name) for name in header]
+    found = [column_role(name) for name in header]
     keys = [squash(name) for name in header]
     _single_letters(found, keys)
     known, chempro = set(keys), set(CHEMPRO) <= {column.name for column in found}
@@ -122,7 +124,7 @@ def meanings(header: Sequence[str]) -> list[Meaning]:
             or (role == "gas" and chempro and name not in CHEMPRO)
             or (role in WEATHER and name in taken and name != spelled(header[at]))
         ):
-            found[at] = Meaning("other", header[at])
+            found[at] = ColumnRole("other", header[at])
         elif role in WEATHER:
             taken.add(name)
     _heater_steps(found, keys)
@@ -131,14 +133,14 @@ def meanings(header: Sequence[str]) -> list[Meaning]:
 
 def is_recording(header: Sequence[str]) -> bool:
     """Whether a header is just what the recording format asks for."""
-    found = meanings(header)
+    found = column_roles(header)
     return sum(title.lower() == "time" for title in header) == 1 and all(
         column.role in ("time", "gas", *WEATHER) and column.name == spelled(title)
         for title, column in zip(header, found, strict=True)
     )
 
 
-def _single_letters(found: list[Meaning], keys: list[str]) -> None:
+def _single_letters(found: list[ColumnRole], keys: list[str]) -> None:
     """`t`, `h` and `p` are time or weather, unless the channels are simply lettered."""
     if {"a", "b"} <= set(keys):
         return
@@ -146,17 +148,17 @@ def _single_letters(found: list[Meaning], keys: list[str]) -> None:
     humid = "h" in keys or any(column.role == "humidity" for column in found)
     for at, key in enumerate(keys):
         if key == "t" and not timed and (at == 0 or not humid):
-            found[at], timed = Meaning("time", "time"), True
+            found[at], timed = ColumnRole("time", "time"), True
         elif key == "t" and humid:
-            found[at] = Meaning("temperature", "temperature")
+            found[at] = ColumnRole("temperature", "temperature")
     if any(column.role == "temperature" for column in found):
         letters: dict[str, Weather] = {"h": "humidity", "p": "pressure"}
         for at, key in enumerate(keys):
             if key in letters:
-                found[at] = Meaning(letters[key], letters[key])
+                found[at] = ColumnRole(letters[key], letters[key])
 
 
-def _heater_steps(found: list[Meaning], keys: list[str]) -> None:
+def _heater_steps(found: list[ColumnRole], keys: list[str]) -> None:
     """Exactly ten numbered resistances are a BME688's cycle."""
     steps = {
         at: step for at, key in enumerate(keys) if found[at].role == "gas" and (step := _HEATER_STEP.fullmatch(key))
@@ -168,7 +170,7 @@ def _heater_steps(found: list[Meaning], keys: list[str]) -> None:
     if stems == {"gas"} and "time" in keys:
         return  # a recording, whose names stand
     for at, step in steps.items():
-        found[at] = Meaning("gas", GAS_COLUMNS[int(step[2]) - numbers[0]], "k" if in_kilo_ohms(keys[at]) else None)
+        found[at] = ColumnRole("gas", GAS_COLUMNS[int(step[2]) - numbers[0]], "k" if in_kilo_ohms(keys[at]) else None)
 
 
 def sounds_like_gas(name: str) -> bool:
@@ -180,6 +182,17 @@ def in_kilo_ohms(name: str) -> bool:
     return squash(name).endswith(("kohm", "kohms", "kω"))
 
 
-def to_hectopascals(usual: float) -> float:
-    """The factor for a pressure column, from a usual value: files misname the unit, but air is near 1000 hPa."""
-    return 0.01 if usual > 2000 else 10.0 if 50 < usual < 120 else 1.0
+def converted(values: Floats, column: ColumnRole) -> Floats:
+    """In °C, hPa and ohms. Pressure goes by its size: files misname the unit, but air is near 1000 hPa."""
+    if column.role == "pressure":
+        return np.round(values * np.where(values > 2000, 0.01, np.where((values > 50) & (values < 120), 10, 1)), 8)
+    if column.unit == "F":
+        return np.round((values - 32) / 1.8, 4)
+    return np.round(values * 1000, 6) if column.unit == "k" else values
+
+
+def steady_rise(values: Floats) -> float:
+    """By how much it goes up a row, or 0 if it does not count up evenly."""
+    gaps = np.diff(values)
+    usual = float(np.median(gaps))
+    return usual if usual > 0 and np.mean(np.abs(gaps - usual) <= 0.2 * usual) > 0.8 else 0.0

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from enose_drivers.cells import COMPACT_STAMP, is_missing
 from enose_drivers.errors import BadFile
-from enose_drivers.files.names import SECONDS
-from enose_drivers.files.streams import Contents
-from enose_drivers.files.tables.cells import COMPACT_STAMP, is_missing
+from enose_drivers.files.results import ParseResult
 from enose_drivers.reading import Floats
+from enose_drivers.schema import SECONDS
 
 DAY = 86400.0
 MAX_SECONDS = 1e14
@@ -163,7 +163,7 @@ def counted(values: Floats, per_unit: float) -> Times:
     return Times(seconds)
 
 
-def in_order(times: Floats, contents: Contents) -> slice | np.ndarray:
+def in_order(times: Floats, contents: ParseResult) -> slice | np.ndarray:
     """The order in which to take one sensor's rows: as they are, unless they are newest first or shuffled."""
     gaps = np.diff(times)
     if len(gaps) < 2 or 3 * np.count_nonzero(gaps < 0) <= np.count_nonzero(gaps):
@@ -177,11 +177,11 @@ def in_order(times: Floats, contents: Contents) -> slice | np.ndarray:
     return np.argsort(times, kind="stable")
 
 
-def mended(times: Floats, contents: Contents) -> Floats:
+def repair(times: Floats, contents: ParseResult) -> Floats:
     """One sensor's times, made to run forwards: on through a board's restart, and spread where the clock is coarse."""
     gaps, usual = np.diff(times), usual_gap(times)
     if (gaps < 0).any():
-        contents.lose("time runs backwards, as when a board restarts or a new trial begins: it was counted on")
+        contents.warn("time runs backwards, as when a board restarts or a new trial begins: it was counted on")
         times = times + np.concatenate([[0.0], np.cumsum(np.where(gaps < 0, usual - gaps, 0.0))])
         times = np.maximum.accumulate(np.round(times, 6))
     if usual and 20 * np.count_nonzero(gaps == 0) > len(gaps):
