@@ -9,21 +9,36 @@ import click
 
 from enosed.errors import EXPECTED, exit_status
 
-_MODULES = {
-    "offline": "import replay train evaluate compare",
-    "process": "run demo",
-    "teaching": "record correct forget stop refresh baseline",
-    "models": "models",
-    "health": "status doctor",
-    "read": "read",
-    "watch": "watch",
+_COMMANDS = {
+    "demo": ("process", "Show the whole job on simulated sensors."),
+    "run": ("process", "Run the daemon."),
+    "doctor": ("health", "Check the whole set-up, and give each cure."),
+    "status": ("health", "Ask the daemon how its sensors are."),
+    "watch": ("watch", "Watch channels, phases and votes."),
+    "read": ("read", "Print a sensor's readings."),
+    "record": ("teaching", "Add a labelled recording to a sensor's dataset."),
+    "stop": ("teaching", "End a recording or a training."),
+    "forget": ("teaching", "Take the last recording out again."),
+    "correct": ("teaching", "Say what the last verdict should have been."),
+    "refresh": ("teaching", "Bring a sensor's model up to date."),
+    "baseline": ("teaching", "Change what a sensor takes for clean air."),
+    "models": ("models", "Train, choose and inspect a sensor's models."),
+    "import": ("offline", "Add other programs' files to a dataset."),
+    "train": ("offline", "Fit a model to a dataset."),
+    "replay": ("offline", "Run files through the nose."),
+    "evaluate": ("offline", "Score one recipe, beside controls."),
+    "compare": ("offline", "Compare the methods of both papers."),
 }
-_COMMANDS = {name: module for module, names in _MODULES.items() for name in names.split()}
+"""Each one's module, and its line in `--help`, which imports none of them."""
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(_COMMANDS)
+        return list(_COMMANDS)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, line) for name, (_, line) in _COMMANDS.items()])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
@@ -31,7 +46,7 @@ class _Commands(click.Group):
         # A nose's matrices are tiny: BLAS threads only cost memory and CPU, and make sums depend on the core count.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         function = "import_" if cmd_name == "import" else cmd_name
-        command: click.Command = pkgutil.resolve_name(f"{__name__}.{_COMMANDS[cmd_name]}:{function}")
+        command: click.Command = pkgutil.resolve_name(f"{__name__}.{_COMMANDS[cmd_name][0]}:{function}")
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
