@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from enose_drivers.driver import Context, Driver, DriverSettings
 from enosed.errors import BadInput
-from enosed.mqtt.settings import MqttSettings
+from enosed.mqtt.settings import MqttSettings, MqttSourceSettings
 from enosed.validation import explain, read_toml, suggest
 
 DEFAULT_PATHS = (Path("config.toml"), Path("/etc/enosed/config.toml"))
@@ -37,6 +37,10 @@ class Config(BaseModel):
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     mqtt: MqttSettings | None = None
     sensors: dict[str, DriverSettings] = {}
+
+    @property
+    def source_topics(self) -> list[str]:
+        return [settings.topic for settings in self.sensors.values() if isinstance(settings, MqttSourceSettings)]
 
     def sensor(self, name: str) -> DriverSettings:
         if name not in self.sensors:

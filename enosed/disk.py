@@ -25,6 +25,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None  # a failed write names no file
     finally:
         draft.unlink(missing_ok=True)
     sync_folder(path.parent)

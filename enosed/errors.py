@@ -1,7 +1,11 @@
 """An error says whose fault it is, and that decides the exit status."""
 
+import errno
+
 from enose_drivers.errors import BadFile, DeviceError
 from enose_models.errors import ModelError
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class BadInput(Exception):
@@ -23,6 +27,11 @@ EXPECTED = (*INPUT_ERRORS, *FAILURES)
 
 
 def describe(error: BaseException) -> str:
+    if isinstance(error, OSError) and error.filename:
+        cure = (
+            "Make room on its disk, or lift the limit." if error.errno in _NO_ROOM else "Check the path and the disk."
+        )
+        return f"{error.filename}: {error.strerror}. {cure}"
     bug = f"A fault in enosed itself: {error!r}. Please report it with the log."
     return str(error) if isinstance(error, EXPECTED) else bug
 

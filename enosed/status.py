@@ -93,6 +93,8 @@ class SensorStatus(Message):
     """Faults survived, by kind."""
     warnings: dict[str, str] = {}
     """Troubles that hold now and do not stop the readings, by kind: `stuck`, `clipped`, `disk`, ..."""
+    notes: dict[str, str] = {}
+    """What is worth knowing and no trouble, by kind: which `columns` were taken for what, ..."""
     heated_hours: float | None = None
     recording: JobProgress | None = None
     training: JobProgress | None = None

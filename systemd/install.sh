@@ -47,6 +47,10 @@ prepare_account() {
     for group in enosed i2c dialout; do
         getent group "$group" >/dev/null || groupadd --system "$group"
     done
+    # Raspberry Pi OS has such a rule, and plain Debian gives the buses to root alone.
+    install -d /etc/udev/rules.d
+    echo 'SUBSYSTEM=="i2c-dev", GROUP="i2c", MODE="0660"' >/etc/udev/rules.d/60-enosed-i2c.rules
+    { udevadm control --reload && udevadm trigger --subsystem-match=i2c-dev; } 2>/dev/null || true
     getent passwd enosed >/dev/null ||
         useradd --system --gid enosed --home-dir /var/lib/enosed --shell /usr/sbin/nologin enosed
     install -d -m 755 /etc/enosed

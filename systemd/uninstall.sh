@@ -15,7 +15,7 @@ if [ -e /etc/systemd/system/enosed.service ]; then
     systemctl daemon-reload
 fi
 [ ! -L /usr/local/bin/enosed ] || rm /usr/local/bin/enosed
-rm -rf /opt/enosed
+rm -rf /opt/enosed /etc/udev/rules.d/60-enosed-i2c.rules
 
 if [ "$*" = --purge ]; then
     rm -rf /etc/enosed /var/lib/enosed /etc/systemd/system/enosed.service.d

@@ -13,7 +13,9 @@ from enose_drivers.reading import Floats
 _MISSING = re.compile(r"|-+|[\u2013\u2014?]|-?nan|n/?a|null|none|ovf|unknown|unavailable|#[\w/]+[!?]?", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?(?:(?:\d+(?:[.,]\d{3})*(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?|inf(?:inity)?)", re.IGNORECASE)
 _SPACING = re.compile(r"(?<=\d)['\xa0\u202f](?=\d{3})")
-_UNIT = re.compile(r"(?<=\d) ?(?:°[CF]|%(?: ?RH)?|[hk]?Pa|[Oo]hms?|Ω|pp[mb])$|(?<=\d) [CV]$")
+UNIT = r" ?(?:[°*] ?[CF]|deg ?[CF]|%(?: ?RH)?|[hk]?Pa|mbar|mmHg|inHg|[kKM]?(?:[Oo]hms?|[Ω\u2126])|pp[mb])| [CFKV]"
+_UNIT = re.compile(rf"(?<=\d)(?:{UNIT})$")
+_OHMS = re.compile(r"([kKM])(?:[Oo]hms?|[Ω\u2126])$")
 _ACCOUNTING = re.compile(r"\(([\d.,]+)\)|([\d.,]+)-")
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[^{mark}\d]\d*)?") for mark in ".,"}
 _OTHER = {".": ",", ",": "."}
@@ -27,7 +29,7 @@ _STAMP = re.compile(
 
 def split(line: str, separator: str = "") -> list[str]:
     """One line's cells. A quote never spans lines, so that line noise cannot swallow the rows after it."""
-    separator = separator or next((mark for mark in ",;\t|" if mark in line), " ")
+    separator = separator or next((mark for mark in ";|\t," if mark in line.replace(",\t", ",")), " ")
     if separator == " ":
         line = re.sub(r"[ \t]+", " ", line).strip()
     elif separator != ";":
@@ -76,15 +78,15 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 
 
 def number(cell: str, decimal: str) -> float | None:
-    """The cell's value, NaN if it is missing, or None if it is no number."""
+    """The cell's value, NaN if it is missing, or None if it is no number. A resistance comes in ohms."""
     cell = cell.strip()
     if is_missing(cell):
         return math.nan
-    cell = _bare(cell)
+    prefix, cell = None if cell[-1].isdigit() else _OHMS.search(cell[-6:]), _bare(cell)
     if _GROUPED[_OTHER[decimal]].fullmatch(cell):
         cell = cell.replace(_OTHER[decimal], "")
     try:
-        return float(cell.replace(",", "."))
+        return float(cell.replace(",", ".") + ("" if not prefix else "e6" if prefix[1] == "M" else "e3"))
     except ValueError:
         return None
 
@@ -120,3 +122,23 @@ def digits(cell: str) -> tuple[int, int]:
     """How many there are before and after the decimal mark."""
     whole, _, decimals = cell.lstrip("-").replace(",", ".").partition(".")
     return len(whole), len(decimals)
+
+
+def steady_rise(values: Floats) -> float:
+    """By how much it goes up a row, or 0 if it does not count up evenly."""
+    gaps = np.diff(values)
+    usual = float(np.median(gaps))
+    return usual if usual > 0 and np.mean(np.abs(gaps - usual) <= 0.2 * usual) > 0.8 else 0.0
+
+
+def without_debris(header: list[str]) -> list[str]:
+    """A board that restarts in mid-line prints its header straight after a part of a row: `1.2 .41S1 S2`."""
+    for at, cell in enumerate(header[:-1]):
+        if is_number(cell):
+            continue
+        torn = re.fullmatch(r"(-?\d*\.?\d+\.?)(([A-Za-z]+).*)", cell)
+        if torn and not any(name[:1].isdigit() for name in header[at + 1 :]):
+            stem = torn[3] == re.sub(r"[^A-Za-z].*", "", header[at + 1])
+            return [torn[2], *header[at + 1 :]] if at or stem or "." in torn[1] else header
+        break
+    return header

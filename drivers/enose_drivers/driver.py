@@ -2,14 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from enose_drivers.clock import Clock
-from enose_drivers.reading import Layout, Reading
+from enose_drivers.reading import MAX_COLUMNS, Layout, Reading
+from enose_drivers.schema import Choices, check_roles
 
 
 @dataclass
@@ -21,6 +22,13 @@ class Context:
     """JSON values that the daemon keeps across restarts, such as `heated_hours`."""
     trace: Callable[[str, bytes], None] | None = None
     """Called with `sent` or `received` and the bytes, when the user asks to see the wire."""
+    needed: frozenset[str] = frozenset()
+    """The active model's channels. It changes with the model."""
+
+
+def is_same_chip(remembered: object, found: object) -> bool:
+    """Of the identities that a driver notes as `chip`. One in state of format 1 lacks the last part, the chip's id."""
+    return remembered == found or str(found).startswith(f"{remembered}-")
 
 
 class Driver(ABC):
@@ -37,6 +45,8 @@ class Driver(ABC):
         """Faults survived, by kind: `bad_frames`, `skipped_lines`, ..."""
         self.warnings: dict[str, str] = {}
         """Troubles that hold now and do not stop the readings, by kind: `clipped`, `burn_in`, ..."""
+        self.notes: dict[str, str] = {}
+        """What the owner may want to know and is no trouble, by kind: which `columns` were taken for what, ..."""
 
     @abstractmethod
     def readings(self) -> AsyncGenerator[Reading, None]:
@@ -55,6 +65,24 @@ class DriverSettings(BaseModel):
     min_confidence: float | None = Field(default=None, gt=0, lt=1)
     """Lower for more answers, higher for fewer mistakes. By default the model's own."""
 
-    def layout(self) -> Layout | None:
+    def layout(self, needed: Collection[str] = ()) -> Layout | None:
         """The layout to expect, as far as the settings tell, so that a model can be checked before any reading."""
         return None
+
+
+class ColumnSettings(DriverSettings):
+    """For a source that names its own columns. These keys overrule what the names seem to say."""
+
+    roles: dict[str, str] = Field({}, max_length=MAX_COLUMNS)
+    channels: tuple[str, ...] = Field((), max_length=MAX_COLUMNS)
+    ignore: tuple[str, ...] = Field((), max_length=MAX_COLUMNS)
+
+    _known_roles = field_validator("roles")(check_roles)
+
+    def choices(self, needed: Collection[str] = ()) -> Choices:
+        return Choices(roles=self.roles, channels=self.channels, ignore=self.ignore, needed=needed)
+
+
+class NodeSettings(ColumnSettings):
+    sensor_index: int | None = Field(None, ge=0)
+    """Which sensor to follow, where the node says which of several a reading is from. By default the lowest."""

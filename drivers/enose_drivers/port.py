@@ -2,8 +2,10 @@
 
 import asyncio
 import errno
+import fcntl
 import io
 import os
+import struct
 import termios
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
@@ -61,6 +63,18 @@ class Port:
         if written != len(message):
             raise DeviceError(f"{self._path} takes no more data; unplug the adapter and plug it in again")
 
+    async def reset_board(self) -> bool:
+        """Drop DTR for a moment, which restarts an Arduino or an ESP32. False if the port has no such line."""
+        line = struct.pack("I", termios.TIOCM_DTR)
+        try:
+            fcntl.ioctl(self._file, termios.TIOCMBIC, line)
+            await asyncio.sleep(0.1)
+            self.take()
+            fcntl.ioctl(self._file, termios.TIOCMBIS, line)
+        except OSError:
+            return False
+        return True
+
     def _lost(self) -> DeviceLost:
         return DeviceLost(f"{self._path} has gone; check the cable, and that no other program reads the port")
 
@@ -80,9 +94,16 @@ async def open_port(
 
 
 def _open(path: Path, baud: int, stop_bits: int) -> io.FileIO:
-    """pyserial locks and sets up the line. A copy of its descriptor keeps both, without its four pipe ends."""
+    """pyserial locks and sets up the line. A copy of its descriptor keeps both, without its four pipe ends.
+
+    Linux raises DTR at every open, whatever pyserial is told, and many boards restart when it rises. Without HUPCL it
+    stays up at a close, so only the first open after plugging in can do that.
+    """
     try:
         with serial.Serial(str(path), baud, stopbits=stop_bits, timeout=0, exclusive=True) as line:
+            modes = termios.tcgetattr(line.fileno())
+            modes[2] &= ~termios.HUPCL
+            termios.tcsetattr(line.fileno(), termios.TCSANOW, modes)
             return io.FileIO(os.dup(line.fileno()), "r+")
     except (OSError, ValueError, termios.error) as error:
         raise DeviceError(_explain(path, error)) from error
@@ -95,7 +116,7 @@ def _explain(path: Path, error: Exception) -> str:
             others = f" (present now: {', '.join(present)})" if present else ""
             return f"{path} is not there; plug the device in, or correct `port`{others}"
         case errno.EACCES | errno.EPERM:
-            return permission_cure(path)
+            return permission_cure(path, getattr(error, "errno", None))
         case errno.EAGAIN | errno.EBUSY:
             return f"{path} is in use; stop the other enosed, serial monitor or program that has it open"
         case _:

@@ -1,18 +1,19 @@
 """A file as a sensor."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Collection
 from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
 
-from enose_drivers.driver import Context, Driver, DriverSettings
+from enose_drivers.driver import ColumnSettings, Context, Driver
 from enose_drivers.errors import BadFile
+from enose_drivers.files import Options, ParseResult, read_file
 from enose_drivers.reading import Layout, Reading, Recording
 
 
-class ReplaySettings(DriverSettings):
+class ReplaySettings(ColumnSettings):
     """The keys after `speed` are the options of `enosed replay`."""
 
     driver: Literal["replay"] = "replay"
@@ -24,29 +25,26 @@ class ReplaySettings(DriverSettings):
     date_order: Literal["dmy", "mdy"] | None = None
     decimal: Literal[".", ","] | None = None
     columns: tuple[str, ...] = ()
-    channels: tuple[str, ...] = ()
-    ignore: tuple[str, ...] = ()
     sheet: str | None = None
     heater_profile: str | None = None
     duty_cycle: str | None = None
 
-    def layout(self) -> Layout | None:
+    def layout(self, needed: Collection[str] = ()) -> Layout | None:
         try:
-            return self.read()[0].layout
+            return self.read(needed)[0].layout
         except BadFile:
             return None
 
-    def read(self) -> tuple[Recording, list[str]]:
+    def read(self, needed: Collection[str] = ()) -> tuple[Recording, ParseResult]:
         """The stream to play, and what the user should know of it."""
-        from enose_drivers.files import Options, read_file
-
         contents = read_file(
-            self.path, Options(**self.model_dump(exclude={"driver", "path", "speed", "sensor", "min_confidence"}))
+            self.path,
+            Options(needed=needed, **self.model_dump(exclude={"driver", "path", "speed", "sensor", "min_confidence"})),
         )
         first, *others = contents.select(None if self.sensor is None else str(self.sensor))
         if others:
             contents.warn(f"it has {len(others) + 1} sensors, and {first.name!r} is played; `sensor` picks another")
-        return first.recording, contents.warnings
+        return first.recording, contents
 
 
 class ReplayDriver(Driver):
@@ -61,12 +59,13 @@ class ReplayDriver(Driver):
         usual, opened = Driver.timeout, clock.now()
         self.timeout = 600.0 * clock.speed  # a large file takes real time to read
         try:
-            recording, warnings = await asyncio.to_thread(self.settings.read)
+            recording, contents = await asyncio.to_thread(self.settings.read, self.context.needed)
         except BadFile as error:
             hint = " In the configuration, write --time-unit as time_unit, and so on." if " --" in str(error) else ""
             raise BadFile(f"{error}{hint}") from None
-        if warnings:
-            self.warnings["file"] = f"{self.settings.path.name}: {'; '.join(warnings)}"
+        self.notes["columns"] = "; ".join(contents.notes)
+        if contents.warnings:
+            self.warnings["file"] = f"{self.settings.path.name}: {'; '.join(contents.warnings)}"
         self.baseline = dict(recording.baseline) if recording.baseline else None
         due, last = clock.now(), float(recording.times[0])
         loading = due - opened

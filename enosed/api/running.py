@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 
 from enose_drivers.errors import BadFile
-from enose_drivers.files import read_file
+from enose_drivers.files import Options, read_file
 from enose_drivers.reading import Layout, Recording
 from enose_models.model import Model
 from enosed.api.models import AnyPath, as_model, as_path
@@ -49,8 +49,10 @@ def replay(
 
     `sensor` picks one of a file's several. `source` names the events, by default after the file.
     """
+    model = as_model(model)
     if not isinstance(recording, Recording):
-        contents = read_file(as_path(recording, "recording", "what read_recording returns"))
+        options = Options(needed=model.input_spec.channels if model else ())
+        contents = read_file(as_path(recording, "recording", "what read_recording returns"), options)
         for loss in contents.warnings:
             warnings.warn(f"{recording}: {loss}", stacklevel=2)
         first, *others = streams = contents.select(sensor)

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from enosed.errors import EXPECTED, exit_status
+from enosed.errors import EXPECTED, describe, exit_status
 
 _COMMANDS = {
     "demo": ("process", "Show the whole job on simulated sensors."),
@@ -55,7 +55,7 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly when the reader has gone
         except EXPECTED as error:
-            click.echo(f"Error: {error}", err=True)
+            click.echo(f"Error: {describe(error)}", err=True)
             sys.exit(exit_status(error))
 
 

@@ -33,7 +33,7 @@ def status(config: Config, sensor: str | None, as_json: bool) -> None:
         echo(f"broker: {reply.broker.problem or 'connected'}")
     for name, each in reply.sensors.items():
         echo(f"{name} ({each.driver}): {each.state}")
-        for heading, line in facts(each):
+        for heading, line in (*facts(each), *each.notes.items()):
             echo(f"  {heading:<11}{line}")
         for heading, tally in (("recordings", each.taught), ("counted", {"readings": each.readings, **each.counters})):
             echo(f"  {heading:<11}{', '.join(f'{what}: {count}' for what, count in tally.items()) or 'none'}")

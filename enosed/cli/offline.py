@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -99,6 +100,7 @@ def replay(
     Reads whatever `enosed import` reads. Each file, and each sensor in it, starts afresh.
     """
     model = enosed.load_model(model_file) if model_file else None
+    options = replace(options, needed=model.input_spec.channels if model else ())
     for source in files:
         contents = read_file(Path(source), options)
         for loss in contents.warnings:

@@ -40,6 +40,15 @@ def _names(context: click.Context, option: click.Parameter, lists: tuple[str, ..
     return tuple(name.strip() for names in lists for name in names.split(","))
 
 
+def _roles(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    from enose_drivers.schema import check_roles
+
+    try:
+        return dict(check_roles({title: role for title, _, role in (pair.rpartition("=") for pair in pairs)}))
+    except ValueError as error:
+        raise click.BadParameter(f"{error}. Write NAME=ROLE.") from None
+
+
 def _rate(context: click.Context, option: click.Parameter, rate: float | None) -> float | None:
     if rate is not None and not 1e-6 <= rate <= 1e5:
         raise click.BadParameter("give the readings a second, such as 1 or 0.1")
@@ -73,12 +82,14 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     def gathered(**given: Any) -> None:
         from enose_drivers.files import Options
 
-        roles = {role: column for role in _ROLES if (column := given.pop(f"{role}_column"))}
+        roles = {column: role for role in _ROLES if (column := given.pop(f"{role}_column"))} | given.pop("role")
         options = Options(roles=roles, **{name: given.pop(name) for name in _OPTIONS})
         command(options=options, **given)
 
     for role in reversed(_ROLES):
         click.option(f"--{role}-column", metavar="NAME", help=f"The column that holds the {role}.")(gathered)
+    words = "What a column is: gas, temperature, humidity, pressure, time, step, ignore, ... As in T2=temperature:F."
+    click.option("--role", metavar="NAME=ROLE", multiple=True, callback=_roles, help=words)(gathered)
     for name, settings in reversed(_OPTIONS.items()):
         click.option(f"--{name.replace('_', '-')}", **settings)(gathered)
     return gathered

@@ -47,6 +47,7 @@ def read(config: Config, sensor: str, count: int | None, dump: bool) -> None:
             raise Failure(f"The daemon holds {sensor}, so its bytes cannot be shown. Stop the daemon first.")
         else:
             echo(f"The daemon holds {sensor}, so these are its readings.", err=True)
+            _show_notes(client.status(sensor).sensors[sensor].notes)
             while not any(map(printer.take, client.readings(sensor))):
                 time.sleep(0.2)
         return
@@ -100,6 +101,8 @@ async def read_device(name: str, driver: Driver, printer: Printer) -> None:
     try:
         async with aclosing(supervised(name, driver, printer.clock)) as items:
             async for item in items:
+                if isinstance(item, Reading) and not printer.printed:
+                    _show_notes(driver.notes)
                 if printer.take(item):
                     break
     finally:
@@ -107,6 +110,11 @@ async def read_device(name: str, driver: Driver, printer: Printer) -> None:
             echo(f"Note: {warning}", err=True)
         if faults := ", ".join(f"{kind.replace('_', ' ')}: {count}" for kind, count in driver.counters.items()):
             echo(f"Counted: {faults}", err=True)
+
+
+def _show_notes(notes: dict[str, str]) -> None:
+    for kind, note in notes.items():
+        echo(f"{kind.capitalize()}: {note}", err=True)
 
 
 def _dump(direction: str, message: bytes) -> None:

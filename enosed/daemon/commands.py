@@ -37,6 +37,8 @@ class Host(DaemonAPI, Protocol):
 
     def broker_status(self) -> BrokerStatus | None: ...
 
+    async def check_broker(self) -> list[str]: ...
+
 
 class Command(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
@@ -57,6 +59,15 @@ class Status(Command):
             broker=daemon.broker_status(),
             sensors={sensor.name: sensor.status() for sensor in sensors},
         )
+
+
+class CheckBroker(Command):
+    """For `doctor`, since only the service may have the password."""
+
+    async def run(self, daemon: Host) -> Reply:
+        if problems := await daemon.check_broker():
+            raise Failure(" ".join(problems))
+        return Reply(message="The daemon is connected to it, and may use all the topics that it needs.")
 
 
 class SensorCommand(Command):
@@ -168,6 +179,7 @@ class ResetBaseline(SensorCommand):
 
 COMMANDS: Mapping[str, type[Command]] = {
     "status": Status,
+    "check_broker": CheckBroker,
     "record": Record,
     "stop": Stop,
     "forget": Forget,

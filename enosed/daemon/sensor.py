@@ -5,6 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 
 import structlog
 
@@ -68,6 +69,7 @@ class Sensor:
         self._readings = 0
         self._warnings: dict[str, str] = {}
         self._warned: dict[str, float] = {}
+        self._logged_notes: dict[str, str] = {}
         self._next_check = -math.inf
         self._logged_verdict: object = None
         try:
@@ -127,6 +129,7 @@ class Sensor:
             taught=self._taught,
             counters=dict(self._driver.counters),
             warnings=self._warnings,
+            notes=dict(self._driver.notes),
             heated_hours=self._store.state.driver.get("heated_hours"),
             notice=self._notice,
             recording=self.jobs["recording"].progress if "recording" in self.jobs else None,
@@ -165,7 +168,7 @@ class Sensor:
                 self.log.exception(f"the {job.kind} failed")
         finally:
             del self.jobs[job.kind]
-        self.announce(*(("failed", str(ending)) if isinstance(ending, Exception) else ending))
+        self.announce(*(("failed", describe(ending)) if isinstance(ending, Exception) else ending))
         return ending
 
     async def recount(self) -> None:
@@ -204,19 +207,21 @@ class Sensor:
     def _load_suited(self, model_id: str | None) -> Model:
         """Raises `ModelError` if the model does not suit this sensor, as far as can be known yet."""
         model = self.registry.load(self.registry.previous() if model_id is None else model_id)
-        if layout := self.pipeline.layout if self.pipeline else self.settings.layout():
-            check_model(model, layout)
-        elif layout := self._store.state.layout:
+        known = self.pipeline.layout if self.pipeline else self.settings.layout(model.input_spec.channels)
+        if layout := known or self._store.state.layout:
+            # The driver adds a column that it has left out, once a model needs it.
+            spare = (name for name in self._store.state.driver.get("columns", ()) if name not in layout.columns)
             try:
-                check_model(model, layout)
+                check_model(model, replace(layout, columns=(*layout.columns, *spare)))
             except ModelError as error:
-                cure = "That is by the sensor's last reading; if it has changed since, run the daemon first."
-                raise ModelError(f"{error} {cure}") from None
+                cure = " That is by the sensor's last reading; if it has changed since, run the daemon first."
+                raise ModelError(f"{error}{'' if known else cure}") from None
         return model
 
     def _serve(self, model: Model | None, problem: str | None = None) -> None:
         """Answer with this model from the next reading on. If it does not suit, there are only phases."""
         self.model = model
+        self._driver.context.needed = frozenset(model.input_spec.channels if model else ())
         if self.pipeline is not None:
             try:
                 self.pipeline.swap(model)
@@ -281,9 +286,7 @@ class Sensor:
     def _new_pipeline(self, layout: Layout) -> Pipeline:
         """After a break as at a start: only the baseline carries over, so no old verdict can pass for new."""
         self._remember()
-        state = self._store.state
-        if (state.layout, state.chip) != (layout, chip := state.driver.get("chip")):
-            state.layout, state.chip, state.baseline = layout, chip, None
+        (state := self._store.state).note_device(layout)
         baseline = self._driver.baseline or state.baseline
         self.pipeline = Pipeline(self.name, layout, None, baseline, self.settings.min_confidence)
         self._ring_buffer, self.problem = RingBuffer(layout), None
@@ -309,6 +312,9 @@ class Sensor:
             if now - self._warned.get(kind, -math.inf) >= WARN_AGAIN_AFTER:
                 self._warned[kind] = now
                 self.log.warning(kind, detail=warnings[kind])
+        for kind, note in self._driver.notes.items() - self._logged_notes.items():
+            self._logged_notes[kind] = note
+            self.log.info(kind, detail=note)
         changed, self._warnings = warnings != self._warnings, warnings
         return changed
 

@@ -18,7 +18,7 @@ from enosed.daemon.sensor import STOP_TIMEOUT, DriverFactory, Sensor
 from enosed.daemon.server import serving
 from enosed.daemon.state import SensorFolder, StateFolder
 from enosed.disk import InUse, locked
-from enosed.errors import EXPECTED, BadInput, Failure
+from enosed.errors import EXPECTED, BadInput, Failure, describe
 from enosed.mqtt.settings import MqttSourceSettings
 from enosed.status import BrokerStatus, Reply, SensorStatus
 from enosed.tasks import has_crashed, start_logged
@@ -100,6 +100,13 @@ class Daemon:
         link = self._bridge.link if self._bridge else None
         return BrokerStatus(connected=link.problem is None, problem=link.problem) if link else None
 
+    async def check_broker(self) -> list[str]:
+        from enosed.mqtt.check import check_broker
+
+        if not (self._bridge and self.config.mqtt):
+            raise Failure("The daemon was started with no [mqtt] table.")
+        return await check_broker(self.config.mqtt, self._bridge.node, self.config.source_topics)
+
     async def execute(self, command: str, arguments: Mapping[str, Any], *, remote: bool = False) -> Reply:
         """See `DaemonAPI.execute`."""
         await self._settled.wait()
@@ -109,7 +116,7 @@ class Daemon:
             return await commands.parse(command, arguments).run(self)
         except EXPECTED as error:
             if remote and (sensor := self.sensors.get(str(arguments.get("sensor")))):
-                sensor.announce("failed", str(error))
+                sensor.announce("failed", describe(error))
             raise
 
     async def reload(self, config: Config) -> None:

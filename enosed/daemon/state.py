@@ -5,7 +5,7 @@ import math
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +13,14 @@ import pydantic
 import structlog
 
 from enose_drivers.clock import timestamp
-from enose_drivers.driver import Context
+from enose_drivers.driver import Context, is_same_chip
 from enose_drivers.errors import BadFile
 from enose_drivers.reading import Layout
 from enosed import stored
 from enosed.datasets import Entry, load_dataset
 from enosed.disk import InUse, locked, replacing
-from enosed.errors import Failure
+from enosed.errors import EXPECTED, Failure
+from enosed.registry import Registry
 from enosed.tasks import on_disk
 
 MAX_ERROR_CHARACTERS = 16_000
@@ -39,6 +40,14 @@ class SensorState(pydantic.BaseModel):
     """The identity that a driver notes in its memory, if it can tell one."""
     baseline: dict[str, float] | None = None
     """Belongs to `layout` and `chip`."""
+
+    def note_device(self, layout: Layout) -> None:
+        """The baseline goes with other gas channels, another heating or another chip."""
+        before, chip = self.layout, self.driver.get("chip")
+        same = before and set(before.gas) == set(layout.gas) and replace(before, columns=layout.columns) == layout
+        if not same or not is_same_chip(self.chip, chip):
+            self.baseline = None
+        self.layout, self.chip = layout, chip
 
 
 class SensorFolder:
@@ -60,10 +69,13 @@ class SensorFolder:
 
     def driver_context(self, driver_name: str, trace: Callable[[str, bytes], None] | None = None) -> Context:
         """For reading without the daemon: what it remembers, if that can be read. Nothing is written back."""
-        with suppress(OSError, BadFile):
+        context = Context(trace=trace)
+        with suppress(*EXPECTED):
             if (state := self.load_state()).driver_name == driver_name:
-                return Context(memory=state.driver, trace=trace)
-        return Context(trace=trace)
+                context.memory = state.driver
+            if model := Registry(self.models).load_active():
+                context.needed = frozenset(model.input_spec.channels)
+        return context
 
     def sweep(self) -> None:
         """Delete the drafts of a process that was killed. Call it only while holding the folder's lock."""

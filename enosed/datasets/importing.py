@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from enose_drivers.errors import BadFile
 from enose_drivers.files import NothingToRead, Options, ParseResult, Stream, Tag, read_file
 from enose_drivers.files.results import Codes
 from enose_drivers.reading import Layout, Recording
@@ -21,7 +22,10 @@ from enosed.errors import BadInput, Failure
 
 __all__ = ["FileReport", "Import", "LabelOptions"]
 
-SUFFIXES = (".bmerawdata", ".udf", ".bmespecimen", ".db", ".csv", ".tsv", ".txt", ".log", ".dat", ".xlsx")
+SUFFIXES = (
+    *(".bmerawdata", ".udf", ".bmespecimen", ".db", ".xlsx", ".xlsm", ".xls"),
+    *(".csv", ".tsv", ".txt", ".log", ".dat", ".json", ".jsonl", ".ndjson"),
+)
 """The files that are looked for in a folder."""
 
 
@@ -43,6 +47,7 @@ class Import:
     def __init__(self, paths: Sequence[Path], options: Options, given: LabelOptions) -> None:
         self.reports = [FileReport(path) for path in dict.fromkeys(_files(paths))]
         self._options, self._given = replace(options, foreign=True), given
+        self._named = set(paths)
         self._paths = {report.path for report in self.reports}
         self._path_labels = PathLabels(self._paths, given.label_from)
         self._ahead: dict[Path, ParseResult | None] = {}
@@ -78,7 +83,10 @@ class Import:
             return None
         try:
             return read_file(path, self._options)
-        except NothingToRead as error:
+        except BadFile as error:
+            # A folder may hold any JSON at all, such as the index of an Edge Impulse export.
+            if not isinstance(error, NothingToRead) and (path.suffix.lower() != ".json" or path in self._named):
+                raise
             report.skipped = str(error)
             return None
 

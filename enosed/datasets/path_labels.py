@@ -7,7 +7,7 @@ from datetime import date
 from pathlib import Path
 
 from enose_drivers.files.timestamps import iso
-from enose_drivers.schema import WORDS
+from enose_drivers.schema.names import WORDS
 from enosed import labels
 from enosed.errors import BadInput
 
@@ -15,7 +15,7 @@ _KIT_OR_SECTION = re.compile(r"Board_\w+_PowerOnOff_\w+|^[\W_]*(?:gas_\d+_)?\d+(
 _NOISE = re.compile(
     r"(?:data(?:set|log(?:ger)?)?|datalogger|logs?|putty|capture|serial|out(?:put)?|export|raw|tests?|train(?:ing)?"
     r"|rec(?:ord(?:ing)?)?s?|readings?|measurements?|runs?|samples?|trials?|takes?|reps?|sessions?|day|files?|sensor"
-    r"|label|bme|copy|downloads|desktop|documents|tmp|csv|mat|txt|[a-z]|)\d*"
+    r"|label|e?nose|bme|copy|downloads|desktop|documents|tmp|csv|mat|txt|[a-z]|)\d*"
     r"|\d+(?:[mu]?[lg]|mins?|[shcp]|secs?|ppm|pct|t\d+z?)?|(?=.*\d)[0-9a-f]{8,}",
     re.IGNORECASE,
 )
@@ -26,9 +26,14 @@ def _meaningful(name: str) -> str | None:
     words = [word for word in re.split(r"[\s._()-]", _KIT_OR_SECTION.sub("", name)) if not _NOISE.fullmatch(word)]
     if not words:
         return None
-    if (whole := re.search("[ _-]".join(map(re.escape, words)), name)) is None:
-        return " ".join(words)
-    return re.sub(r"(?<=[^\W\d_]{4})(?:\d+(?:ml|mins?)?)++$", "", whole[0])  # banana2, but not CO2
+    whole = re.search("[ _-]".join(map(re.escape, words)), name)
+    # tea2 is tea, but CO2 stays.
+    return re.sub(r"(?<=[^\W\d_]{3})(?:\d+(?:ml|mins?)?)++$", "", whole[0] if whole else " ".join(words))
+
+
+def _stem(path: Path) -> str:
+    """Edge Impulse names a sample LABEL.ID.json."""
+    return path.name.partition(".")[0] if path.suffix.lower() == ".json" else path.stem
 
 
 def _folder(path: Path) -> str:
@@ -42,14 +47,14 @@ class PathLabels:
         self._source = source
         folders_of: defaultdict[str, set[Path]] = defaultdict(set)
         for path in paths:
-            if name := _meaningful(path.stem):
+            if name := _meaningful(_stem(path)):
                 folders_of[labels.key(name)].add(path.parent)
         # kitchen/coffee.csv beside office/coffee.csv looks just like coffee/kitchen.csv beside tea/kitchen.csv.
         self._doubtful = {name for name, folders in folders_of.items() if len(folders) > 1}
 
     def __call__(self, path: Path) -> tuple[str, str]:
         """The label, and where it came from."""
-        folder, name = _folder(path), _meaningful(path.stem)
+        folder, name = _folder(path), _meaningful(_stem(path))
         if self._source == "folder":
             return folder, "folder"
         if self._source == "name":

@@ -1,5 +1,6 @@
 """The daemon, the disk and the broker."""
 
+import asyncio
 import os
 import shutil
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from enosed.daemon.client import DaemonClient
 from enosed.daemon.state import StateFolder
 from enosed.doctor.finding import Finding
 from enosed.errors import EXPECTED
-from enosed.mqtt.client import try_broker
+from enosed.mqtt import check
 from enosed.status import StatusReply
 
 FULL_MIB, TIGHT_MIB = 50, 500
@@ -56,13 +57,16 @@ def check_disk(config: Config) -> Iterator[Finding]:
 async def check_broker(config: Config, status: StatusReply | None) -> list[Finding]:
     if config.mqtt is None:
         return [Finding("note", "broker", "There is none, so Home Assistant sees nothing. Add an [mqtt] table.")]
-    if status and status.broker and status.broker.connected:  # only the service may have the password
-        return [Finding("ok", "broker", "The daemon is connected to it.")]
-    try:
-        await try_broker(config.mqtt)
-    except EXPECTED as error:
-        return [Finding("problem", "broker", str(error))]
+    daemon = status.broker if status else None
+    if daemon and daemon.connected:
+        try:
+            reply = await asyncio.to_thread(DaemonClient(config.state_dir).call, "check_broker")
+        except EXPECTED as error:
+            return [Finding("problem", "broker", str(error))]
+        return [Finding("ok", "broker", reply.message)]
+    if problems := await check.check_broker(config.mqtt, config.mqtt.node or "doctor", config.source_topics):
+        return [Finding("problem", "broker", " ".join(problems))]
     if status:
-        problem = status.broker.problem if status.broker else "It was started with no [mqtt] table."
-        return [Finding("problem", "broker", f"It works, but not for the daemon, so reload that. {problem}")]
+        problem = daemon.problem if daemon else "It was started with no [mqtt] table, so reload it."
+        return [Finding("problem", "broker", f"It works, but not for the daemon. {problem}")]
     return [Finding("ok", "broker", f"{config.mqtt.address} takes our messages and passes them on.")]

@@ -43,7 +43,7 @@ def _ask_daemon(name: str, status: SensorStatus) -> tuple[Layout | None, list[Fi
     if status.problem:
         return None, [Finding("problem", name, status.problem)]
     state = Finding("ok" if status.online else "note", name, f"The daemon holds it: {status.state}.")
-    return None, [state, *(Finding("note", name, warning) for warning in status.warnings.values())]
+    return None, [state, *_remarks(name, status.warnings, status.notes)]
 
 
 async def _try_device(config: Config, name: str) -> tuple[Layout | None, list[Finding]]:
@@ -59,15 +59,20 @@ async def _try_device(config: Config, name: str) -> tuple[Layout | None, list[Fi
         text = (
             f"It opened, but gave no reading in {LONGEST_WAIT:.0f} s. Unless it is that slow, try `enosed read --dump`."
         )
-        return expected, [Finding("problem" if expected is None else "note", name, text)]
+        return expected, [Finding("note" if expected or settings.driver == "mqtt" else "problem", name, text)]
     except EXPECTED as error:
         return expected, [Finding("problem", name, str(error))]
     if reading is None:
         return expected, [Finding("problem", name, "Its source holds no reading. Check its settings.")]
     layout = reading.layout
     facts = filter(None, (layout.kind, layout.heater_profile, f"{len(layout.gas)} gas channels"))
-    notes = (Finding("note", name, warning) for warning in driver.warnings.values())
+    notes = _remarks(name, driver.warnings, driver.notes)
     return layout, [Finding("ok", name, f"It gives readings: {', '.join(facts)}."), *notes]
+
+
+def _remarks(name: str, warnings: dict[str, str], notes: dict[str, str]) -> Iterator[Finding]:
+    yield from (Finding("ok" if kind == "columns" else "note", f"{name} {kind}", note) for kind, note in notes.items())
+    yield from (Finding("note", name, warning) for warning in warnings.values())
 
 
 def _check_model(name: str, folder: SensorFolder, layout: Layout | None, status: SensorStatus | None) -> Finding:

@@ -27,9 +27,13 @@ class Bridge:
     def __init__(self, settings: MqttSettings, daemon: DaemonAPI) -> None:
         """Raises `BadFile` if its file in the state folder is too new."""
         self._settings, self._daemon, self._state = settings, daemon, MqttState(daemon.state_dir)
-        self._root = f"enosed/{settings.node or self._state.id}"
+        self.node = settings.node or self._state.id
+        self._root = f"enosed/{self.node}"
         self.availability = f"{self._root}/availability"
-        self.link = Link(settings, f"enosed-{self._state.id}", self, daemon.clock)
+        cloned = f"has the same id, as on a cloned card. On one of them, delete {self._state.path} and restart."
+        names = {f"enosed/{self._state.id}/instance": cloned}
+        names.setdefault(f"{self._root}/instance", f"has the node name {self.node!r}. Give each its own `node`.")
+        self.link = Link(settings, f"enosed-{self._state.id}", names, self, daemon.clock)
         self._outbox = self.link.outbox
         self._commands = CommandHandler(daemon, self._state, self._on_event)
         self._devices: dict[str, Device] = {}
@@ -38,9 +42,9 @@ class Bridge:
         self._announce_at: int | None = None
         self._state.retained.setdefault(self.availability, "")
         if settings.commands:
-            self.link.subscriptions.add(f"{self._root}/+/command/+", self._commands.receive)
-        if settings.discovery:
-            self.link.subscriptions.add(f"{settings.discovery_prefix}/status", self._on_birth)
+            self.link.subscriptions.add(f"{self._root}/+/command/+", self._on_command)
+        for topic in settings.birth_topics:
+            self.link.subscriptions.add(topic, self._on_birth)
 
     async def run(self) -> None:
         """Until cancelled. Start it before the sensors: their first events then wait for the first connection."""
@@ -74,6 +78,10 @@ class Bridge:
         if catch_up:
             for device, status in devices:
                 device.catch_up(status)
+
+    def _on_command(self, topic: str, payload: bytes) -> None:
+        if not self.link.standing_by:
+            self._commands.receive(topic, payload)
 
     def _on_birth(self, topic: str, payload: bytes) -> None:
         """Home Assistant has started. A random wait spares it from hearing every device in the house at once."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from contextlib import suppress
 from pathlib import Path
 
 import structlog
@@ -35,17 +36,22 @@ class _Content(BaseModel):
 
 class MqttState:
     def __init__(self, state_dir: Path) -> None:
-        self._path = state_dir / "mqtt.json"
+        self.path, self._spare = state_dir / "mqtt.json", state_dir / "mqtt-id.json"
+        """The spare has only the id and is written once, so no power cut can make Home Assistant see new devices."""
         self._saved: _Content | None = None
         self._failing = False
+        content = _Content(id=secrets.token_hex(6))
         try:
-            self._saved = content = stored.load(self._path, _Content)
+            self._saved = content = stored.load(self.path, _Content)
         except FileNotFoundError:
-            content = _Content(id=secrets.token_hex(6))
+            pass
         except stored.NewerFormat:
             raise
         except BadFile as error:
-            raise BadFile(f"{error} Restore it, or delete it and Home Assistant will see new devices.") from None
+            with suppress(OSError, BadFile):
+                content = stored.load(self._spare, _Content)
+            log.warning("starting afresh", reason=str(error), id=content.id)
+        self._spare_due = self._saved is None or not self._spare.exists()
         self.id = content.id
         self.retained = dict(content.retained)
         """Each topic with a retained message of ours. For a discovery topic, its entities as `platform.key` words."""
@@ -53,13 +59,16 @@ class MqttState:
 
     async def save(self) -> None:
         """Write it if it changed. A full disk does not stop the publishing."""
-        if self._saved and self._saved.retained == self.retained and self._saved.forms == self.forms:
+        saved = self._saved
+        if saved and saved.retained == self.retained and saved.forms == self.forms and not self._spare_due:
             return
         content = _Content(id=self.id, retained=self.retained, forms=self.forms)
         try:
-            await asyncio.to_thread(stored.save, self._path, content)
-            self._saved, self._failing = content, False
+            await asyncio.to_thread(stored.save, self.path, content)
+            if self._spare_due:
+                await asyncio.to_thread(stored.save, self._spare, _Content(id=self.id))
+            self._saved, self._failing, self._spare_due = content, False, False
         except OSError as error:
             if not self._failing:
-                log.warning("cannot save", path=str(self._path), reason=error.strerror)
+                log.warning("cannot save", path=str(self.path), reason=error.strerror)
             self._failing = True

@@ -5,7 +5,7 @@ import math
 import os
 import socket
 import ssl
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
@@ -20,12 +20,13 @@ from enosed.mqtt.settings import MqttSettings
 TIMEOUT = 10.0
 """Seconds that the broker may take to answer."""
 LEAVE_WITHIN = 2.0
-ECHO_WITHIN = 5.0
 IN_FLIGHT = 10
 """Messages that await their acknowledgement at once. HiveMQ takes no more by default, and Mosquitto takes 20."""
 MAX_PACKET = 64 * 1024
 """An MQTT 5 broker sends nothing larger. Under 3.1.1 a message has arrived before its length can be checked."""
 _BAD_LOGIN = (134, 135)
+_NO_RETAIN = 154
+NO_RETAIN = "takes no retained messages, which Home Assistant needs. For Mosquitto, set `retain_available true`."
 
 Result = TypeVar("Result")
 Receiver = Callable[[str, bytes], None]
@@ -44,7 +45,8 @@ class MqttClient:
     ) -> None:
         limit = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
         limit.MaximumPacketSize = MAX_PACKET
-        self._will = will
+        self.will = will
+        """Sent on leaving, unless it is taken away."""
         self._mqtt = aiomqtt.Client(
             settings.host,
             settings.broker_port,
@@ -87,8 +89,11 @@ class MqttClient:
         assert self._lost
         await asyncio.shield(self._lost)
 
-    async def subscribe(self, topics: Iterable[str], qos: int = 0) -> None:
-        await _in_time(self._mqtt.subscribe([(topic, qos) for topic in topics]))
+    async def subscribe(self, topics: Iterable[str], qos: int = 0) -> set[str]:
+        """Returns those that the broker has refused."""
+        wanted = [(topic, qos) for topic in topics]
+        codes: Sequence[Any] = await _in_time(self._mqtt.subscribe(wanted))
+        return {topic for (topic, _), code in zip(wanted, codes, strict=False) if getattr(code, "value", code) >= 0x80}
 
     async def publish(self, topic: str, payload: str, retain: bool = False) -> None:
         """At QoS 1: it returns once the broker has the message."""
@@ -101,9 +106,9 @@ class MqttClient:
     async def leave(self) -> None:
         """A broker drops the will of a client that disconnects, so it is sent from here."""
         limit = min(TIMEOUT, LEAVE_WITHIN)
-        if self._will and self._lost and not self._lost.done():
+        if self.will and self._lost and not self._lost.done():
             with suppress(aiomqtt.MqttError):
-                await _in_time(self._mqtt.publish(self._will.topic, self._will.payload, 0, retain=True), limit)
+                await _in_time(self._mqtt.publish(self.will.topic, self.will.payload, 0, retain=True), limit)
         with suppress(aiomqtt.MqttError):
             await _in_time(self._mqtt.__aexit__(None, None, None), limit)
 
@@ -130,31 +135,28 @@ async def _open(settings: MqttSettings, receiver: Receiver, identifier: str, wil
             await (client := MqttClient(settings, receiver, identifier, will, mqtt5=True)).open()
             return client
         except aiomqtt.MqttError as error:
-            unknown = error.rc not in _BAD_LOGIN if isinstance(error, MqttConnectError) else "timed out" in str(error)
+            unknown = (
+                error.rc not in (*_BAD_LOGIN, _NO_RETAIN)
+                if isinstance(error, MqttConnectError)
+                else "timed out" in str(error)
+            )
             if settings.protocol == "5" or not unknown:
                 raise
     await (client := MqttClient(settings, receiver, identifier, will, mqtt5=False)).open()
     return client
 
 
-async def try_broker(settings: MqttSettings) -> None:
-    """Log in and read a message back, since a broker may refuse a topic in silence. Raises `Failure` or `BadInput`."""
-    topic, heard = f"enosed/{settings.node or 'doctor'}/check-{os.urandom(4).hex()}", asyncio.Event()
-    async with connect(settings, lambda *_: heard.set()) as client:
-        await client.subscribe([topic], qos=1)
-        await client.publish(topic, "check")
-        with suppress(TimeoutError):
-            async with asyncio.timeout(ECHO_WITHIN):
-                await heard.wait()
-    if not heard.is_set():
-        topics = f"enosed/# and {settings.discovery_prefix}/#"
-        raise Failure(f"The broker at {settings.address} drops our messages. Let its access list allow {topics}.")
+def refusal(topic: str) -> str:
+    return f"The broker refuses the subscription to {topic}. Let its access list allow that."
 
 
 def _tls(settings: MqttSettings) -> ssl.SSLContext:
     path = settings.ca_file
     try:
         context = ssl.create_default_context(cafile=path)
+        # Python 3.13 would refuse an authority that states no key usage, as one made by Mosquitto's recipe. The chain
+        # and the name are checked all the same.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         if path := settings.cert_file:
             context.load_cert_chain(path, settings.key_file, password="")  # never prompt
     except OSError as error:
@@ -166,6 +168,8 @@ def _explain(error: aiomqtt.MqttError, settings: MqttSettings) -> Failure:
     broker = f"The broker at {settings.address}"
     if isinstance(error, MqttConnectError) and error.rc in _BAD_LOGIN:
         return BadLogin(f"{broker} refused the login. Check the username and the password.")
+    if isinstance(error, MqttConnectError) and error.rc == _NO_RETAIN:
+        return Failure(f"{broker} {NO_RETAIN}")
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
         return Failure(f"{broker} is not trusted: {error}. Check ca_file, and that host is the certificate's name.")
     if "timed out" in str(error):

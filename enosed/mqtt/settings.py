@@ -5,10 +5,9 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, model_validator
 
-from enose_drivers.driver import DriverSettings
-from enose_drivers.reading import MAX_COLUMNS, is_weather
+from enose_drivers.driver import NodeSettings
 from enosed.errors import BadInput
 
 CREDENTIAL = "mqtt-password"
@@ -24,6 +23,13 @@ def _level(text: str) -> str:
 def _topic(text: str) -> str:
     if not 0 < len(text) <= 256 or not text.isprintable() or "+" in text or "#" in text:
         raise ValueError("give one topic of 1 to 256 printable characters, without the wildcards + and #")
+    return text
+
+
+def _filter(text: str) -> str:
+    if any("#" in level or ("+" in level and level != "+") for level in text.split("/")):
+        raise ValueError("a + stands for one whole level, as in pantry/sensor/+/state, and # cannot be used")
+    _topic(text.replace("+", "x"))
     return text
 
 
@@ -77,6 +83,11 @@ class MqttSettings(BaseModel):
     def address(self) -> str:
         return f"{self.host}:{self.broker_port}"
 
+    @property
+    def birth_topics(self) -> list[str]:
+        """Home Assistant's own does not follow the discovery prefix, but its owner may have moved it there."""
+        return list(dict.fromkeys(["homeassistant/status", f"{self.discovery_prefix}/status"])) * self.discovery
+
     def read_password(self) -> str | None:
         """From the configuration, its file, or systemd's credential. Read anew for each connection."""
         if self.password is not None:
@@ -106,17 +117,8 @@ def _credential() -> Path | None:
     return path if folder and (path := Path(folder, CREDENTIAL)).exists() else None
 
 
-class MqttSourceSettings(DriverSettings):
+class MqttSourceSettings(NodeSettings):
     driver: Literal["mqtt"] = "mqtt"
-    topic: Topic
-    channels: tuple[str, ...] | None = Field(None, min_length=1, max_length=MAX_COLUMNS)
-    """The only keys to take. By default, every number that is not the node's housekeeping."""
-    timeout_seconds: float = Field(150.0, gt=0, le=86400)
-    """ESPHome's sensors report once a minute unless told otherwise, and this allows for one lost message."""
-
-    @field_validator("channels")
-    @classmethod
-    def _usable(cls, channels: tuple[str, ...] | None) -> tuple[str, ...] | None:
-        if channels and (len(set(channels)) < len(channels) or "time" in channels or all(map(is_weather, channels))):
-            raise ValueError("name each key once, at least one of them a gas channel, and leave out time")
-        return channels
+    topic: Annotated[str, AfterValidator(_filter)]
+    timeout_seconds: float | None = Field(None, gt=0, le=86400)
+    """By default it follows the node's own period."""

@@ -4,19 +4,28 @@ import asyncio
 import math
 from collections import deque
 from collections.abc import AsyncGenerator
+from contextlib import suppress
+from itertools import pairwise
 
 from enose_drivers.driver import Context, Driver
 from enose_drivers.errors import DeviceError
 from enose_drivers.reading import Reading
+from enose_drivers.records import Unreadable
 from enosed.errors import Failure
-from enosed.mqtt.client import connect
-from enosed.mqtt.decoder import MessageDecoder, Unreadable
+from enosed.mqtt.client import connect, refusal
+from enosed.mqtt.decoder import MessageDecoder
 from enosed.mqtt.settings import MqttSettings, MqttSourceSettings
 from enosed.mqtt.subscriptions import Subscriptions
 from enosed.mqtt.token_bucket import TokenBucket
 
 RATE, BURST = 100, 5000
 EXAMPLE = '{"gas": 51234, "temperature": 21.5}'
+FIRST_TIMEOUT = 660.0
+"""Seconds, until the node's period is known. Tasmota's is 300 by default, and one message may be lost."""
+PERIODS, SHORTEST_TIMEOUT, LONGEST_TIMEOUT = 2.5, 30.0, 9000.0
+"""The time-out in periods, and its bounds: Wi-Fi takes a while to return, and Tasmota's period is at most an hour."""
+LOOK_EVERY = 5.0
+"""Seconds between looks at whether the broker has refused the topic."""
 
 
 class MqttSource(Driver):
@@ -25,15 +34,26 @@ class MqttSource(Driver):
     def __init__(self, settings: MqttSourceSettings, context: Context, subscriptions: Subscriptions) -> None:
         super().__init__(context)
         self.timeout = math.inf  # it has a time-out of its own, which can say more
-        self._settings = settings
-        self._subscriptions = subscriptions
-        self._decoder = MessageDecoder(settings.channels, settings.timeout_seconds, self.counters)
+        self._settings, self._subscriptions = settings, subscriptions
+        self._decoder = MessageDecoder(settings, self)
         self._bucket = TokenBucket(RATE, BURST)
         self._waiting: deque[Reading] = deque(maxlen=BURST)
+        self._arrivals: deque[float] = deque(maxlen=17)
         self._arrived = asyncio.Event()
         self._complaint: str | None = None
         self._told: str | None = None
         subscriptions.add(settings.topic, self.receive)
+
+    @property
+    def longest_silence(self) -> float:
+        """The node's period is the second longest of its last gaps, since the longest may have been an outage."""
+        gaps, memory = sorted(later - earlier for earlier, later in pairwise(self._arrivals)), self.context.memory
+        if len(gaps) >= 3:
+            learnt = min(max(PERIODS * gaps[-2], SHORTEST_TIMEOUT), LONGEST_TIMEOUT)
+            memory["timeout"] = max(round(learnt, -2), FIRST_TIMEOUT)
+        else:
+            learnt = memory.get("timeout", FIRST_TIMEOUT)
+        return self._settings.timeout_seconds or learnt
 
     def receive(self, topic: str, payload: bytes) -> None:
         if self.context.trace:
@@ -42,34 +62,46 @@ class MqttSource(Driver):
             self.counters["dropped_messages"] += 1
             return
         try:
-            self._waiting.append(self._decoder.decode(payload, self.context.clock.now()))
+            self._keep(self._decoder.decode(topic, payload, self.context.clock.now()))
+            self._complaint = self._decoder.trouble
         except Unreadable as error:
             self.counters["bad_messages"] += 1
             self._complaint = str(error)
-        else:
-            self._complaint = None
-            self._arrived.set()
+        self._arrived.set()
+
+    def _keep(self, readings: list[Reading]) -> None:
+        self._waiting += readings
+        if readings:
+            self._arrivals.append(self.context.clock.now())
 
     async def readings(self) -> AsyncGenerator[Reading, None]:
+        clock, gatherer = self.context.clock, self._decoder.gatherer
+        deadline = clock.now() + self.longest_silence
         while True:
+            if clock.now() >= gatherer.due:
+                self._keep(self._decoder.flush())
             while self._waiting:
-                self._told = None
+                self._told, deadline = None, clock.now() + self.longest_silence
                 yield self._waiting.popleft()
+            # Each reason is raised once. There is nothing to reopen, and a back-off would only delay the return.
+            refused = self._settings.topic in self._subscriptions.refused
+            if (refused or clock.now() >= deadline) and (reason := self._why_silent(refused)) != self._told:
+                self._told = reason
+                raise DeviceError(reason)
             self._arrived.clear()
-            try:
-                async with asyncio.timeout(self._settings.timeout_seconds / self.context.clock.speed):
+            wait = min(gatherer.due, deadline if deadline > clock.now() else math.inf) - clock.now()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(min(wait, LOOK_EVERY) / clock.speed):
                     await self._arrived.wait()
-            except TimeoutError:
-                # Each reason is raised once. There is nothing to reopen, and a back-off would only delay the return.
-                if not self._waiting and (reason := self._why_silent()) != self._told:
-                    self._told = reason
-                    raise DeviceError(reason) from None
 
-    def _why_silent(self) -> str:
-        topic, seconds = self._settings.topic, self._settings.timeout_seconds
+    def _why_silent(self, refused: bool) -> str:
+        topic = self._settings.topic
+        if refused:
+            return refusal(topic)
         if self._complaint:
-            return f"The last message on {topic} {self._complaint}. Publish one object a reading, such as {EXAMPLE}."
-        return self._subscriptions.problem or f"No message on {topic} for {seconds:g} s. Check the node and its topic."
+            return f"The last message on {topic} {self._complaint}. A reading is such as {EXAMPLE}."
+        cure = "Check the node." if self._arrivals else "Check the node, its topic, and the broker's access list."
+        return self._subscriptions.problem or f"No reading on {topic} for {self.longest_silence:.0f} s. {cure}"
 
 
 class StandaloneSource(MqttSource):

@@ -5,9 +5,10 @@ from itertools import chain
 from typing import Any
 from weakref import WeakMethod
 
+import structlog
 from paho.mqtt.matcher import MQTTMatcher
 
-from enosed.mqtt.client import MqttClient, Receiver
+from enosed.mqtt.client import MqttClient, Receiver, refusal
 
 
 class Subscriptions:
@@ -18,6 +19,7 @@ class Subscriptions:
         """Why nothing can arrive, if so."""
         self._receivers: dict[str, list[WeakMethod[Receiver]]] = {}
         self._matcher: Any = MQTTMatcher()  # type: ignore[no-untyped-call]
+        self.refused: set[str] = set()
         self._subscribed: set[str] = set()
         self._added = asyncio.Event()
 
@@ -36,7 +38,10 @@ class Subscriptions:
         self._added.clear()
         wanted = {topic for topic, references in self._receivers.items() if any(each() for each in references)}
         if missing := wanted if afresh else wanted - self._subscribed:
-            await client.subscribe(missing)
+            refused = await client.subscribe(missing)
+            for topic in refused - self.refused:
+                structlog.get_logger().warning("a subscription was refused", reason=refusal(topic))
+            self.refused = self.refused - missing | refused
         self._subscribed = wanted
 
     async def follow(self, client: MqttClient) -> None:

@@ -38,7 +38,9 @@ def test_the_example_loads_with_every_comment_switched_on(load):
 
 
 def test_the_manual_has_every_key():
-    manual = "".join((ROOT / "docs" / page).read_text() for page in ("configuration.md", "sensors.md", "mqtt.md"))
+    manual = "".join(
+        (ROOT / "docs" / page).read_text() for page in ("configuration.md", "sensors.md", "mqtt.md", "nodes.md")
+    )
     tables = [Config, MqttSettings, *(pkgutil.resolve_name(settings) for settings, _ in DRIVERS.values())]
     keys = {key for table in tables for key in table.model_fields} - {"sensors", "mqtt"}
     assert {key for key in keys if not re.search(f"`{key}`|^{key} = ", manual, re.MULTILINE)} == set()

@@ -1,4 +1,6 @@
 import os
+import re
+import resource
 import signal
 from pathlib import Path
 
@@ -7,7 +9,8 @@ import pytest
 from enosed.daemon import trainer
 from enosed.datasets import load_dataset
 from enosed.errors import Failure
-from support.daemon import sniff, teach, until
+from support.command import enosed
+from support.daemon import sniff, teach, until, write_config
 
 
 async def child():
@@ -125,3 +128,13 @@ async def test_a_stopped_or_killed_training_leaves_the_model_and_no_process(nose
         os.kill(pid, signal.SIGKILL)
     assert (await nose.finish()).kind == ending
     assert nose.status.model.id == before and not Path(f"/proc/{pid}").exists()
+
+
+def test_a_model_that_cannot_be_written_is_named_with_the_cure(tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    config = write_config(tmp_path, sniff("air"))
+    teach(tmp_path / "state/sensors/tape/dataset", ["coffee", "vanilla"])
+    said = enosed("refresh", "tape", "-c", config, status=1, preexec_fn=limit).stderr
+    assert re.search(r"state/sensors/tape/\S+: File too large. Make room on its disk", said)

@@ -60,6 +60,7 @@ async def test_a_bme680_runs_the_profile_in_forced_steps():
     expected = rig.chip.air.cycles(np.array([reading.time for reading in readings]), profile)
     np.testing.assert_allclose([reading.values[2:10] for reading in readings], expected[:, 2:10], rtol=0.03)
     assert readings[0].layout.kind == "bme680"
+    assert "gas_3 of HP-354 is cut short" in rig.driver.notes["heater"]
     assert not rig.chip.heating
 
 
@@ -216,11 +217,15 @@ async def test_a_chip_that_moves_is_followed_but_its_neighbour_is_not_taken():
     assert_true(rig, await take(rig.driver, 1))
 
 
-async def test_another_chip_starts_from_no_heated_hours():
+@pytest.mark.parametrize("register", [0x8A, 0x83], ids=["calibration", "id"])
+async def test_another_chip_starts_from_no_heated_hours(register):
     rig = bme688(memory={"heated_hours": 30.0})
     await take(rig.driver, 1)
+    memory = rig.driver.context.memory
+    memory["chip"] = memory["chip"].rpartition("-")[0]  # as state of format 1 has it
+    await take(rig.driver, 1)
     assert not rig.driver.warnings
-    rig.chip.registers[0x8A] += 1
+    rig.chip.registers[register] += 1
     await take(rig.driver, 1)
     assert set(rig.driver.warnings) == {"new_chip", "burn_in"}
 

@@ -1,7 +1,6 @@
 import asyncio
 import math
 import tracemalloc
-from collections import Counter
 from contextlib import aclosing, asynccontextmanager
 
 import pytest
@@ -9,11 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from enose_drivers.builder import CYCLES
 from enose_drivers.driver import Context
 from enose_drivers.serial_lines import SerialLinesSettings
-from enose_drivers.serial_lines.decoder import CYCLES, LineDecoder
 from enose_drivers.sim.terminal import Terminal
 from enosed.config import build_driver
+from support.columns import line_decoder
 from support.sensors import failure, more, take
 
 BOOT = (
@@ -25,11 +25,10 @@ SKETCH = "TimeStamp(ms), Temperature(deg C), Pressure(Pa), Humidity(%), Gas resi
 
 def decode(text, size=4096, **settings):
     """Each row as a dictionary, and the counters."""
-    counters = Counter()
-    decoder = LineDecoder(SerialLinesSettings(port="unused", **settings), counters)
+    decoder, driver = line_decoder(**settings)
     stream = text.encode() if isinstance(text, str) else text
     rows = [row for start in range(0, len(stream), size) for row in decoder.feed(stream[start : start + size], 0.0)]
-    return [dict(zip(row.layout.columns, row.values.tolist(), strict=True)) for row in rows], counters
+    return [dict(zip(row.layout.columns, row.values.tolist(), strict=True)) for row in rows], driver.counters
 
 
 def steps(numbers, form="{ms}, 25.00, 100000.00, 40.00, {ohm}, b0, {step}\n", **fields):
@@ -56,7 +55,7 @@ def test_time_and_labels_are_no_channels_and_weather_gets_its_usual_names_and_un
 
 
 def test_what_arduino_prints_for_a_failed_reading_is_missing():
-    [row], _ = decode("a1,a2,a3,a4\nnan,ovf,1e999,4\n")
+    [_, row], _ = decode("a1,a2,a3,a4\n1,2,3,4\nnan,ovf,1e999,4\n")
     assert [math.isnan(value) for value in row.values()] == [True, True, True, False]
 
 
@@ -104,7 +103,7 @@ def test_one_sensor_of_the_kit_is_followed_and_its_dummy_conversions_are_not():
 
 
 def test_an_endless_line_takes_no_memory_and_its_tail_is_no_row():
-    decoder = LineDecoder(SerialLinesSettings(port="unused", columns=["a"]), Counter())
+    decoder, _ = line_decoder(columns=["a"])
     tracemalloc.start()
     assert not [row for _ in range(500) for row in decoder.feed(b"1" * 4096, 0)]
     _, peak = tracemalloc.get_traced_memory()
@@ -159,17 +158,19 @@ async def test_a_replugged_board_keeps_its_header(tmp_path):
 
 
 def test_a_new_sketchs_header_replaces_the_remembered_one():
-    decoder = LineDecoder(SerialLinesSettings(port="unused"), Counter(), header=["mq2", "mq3"])
+    decoder, _ = line_decoder(["mq2", "mq3"])
     assert [row.layout.columns for row in decoder.feed(b"alcohol,co\n1,2\n", 0)] == [("alcohol", "co")]
 
 
 def test_a_line_that_was_joined_midway_is_no_row():
-    decoder = LineDecoder(SerialLinesSettings(port="unused", columns=["a", "b"]), Counter())
+    decoder, _ = line_decoder(columns=["a", "b"])
     decoder.joined_midway()
     assert [list(row.values) for row in decoder.feed(b"3,4\n123,4\n", 0)] == [[123, 4]]
 
 
-@pytest.mark.parametrize(("lines", "said"), [(b"", "prints nothing"), (b"\xfe\x80", "`baud`"), (b"x=1\n", "not rows")])
+@pytest.mark.parametrize(
+    ("lines", "said"), [(b"", "prints nothing"), (b"\xfe\x80", "`baud`"), (b"Ready?\n", "not rows")]
+)
 async def test_a_board_that_gives_no_reading_is_explained(tmp_path, lines, said):
     with Terminal(tmp_path / "board") as board:
         driver = build_driver(SerialLinesSettings(port=board.port, timeout_seconds=0.3), Context())

@@ -139,7 +139,7 @@ def test_a_project_counts_each_cycle_once(tmp_path):
         (lambda path: bosch.specimen(path, [], "tea"), "no rows of measurements"),
         (bosch.project, "no recordings"),
         (lambda path: path.write_text(json.dumps(bosch.configuration(["HP-354"]))), "no measurements"),
-        (lambda path: path.write_text('{"name": 3}'), "none of Bosch's"),
+        (lambda path: path.write_text('{"name": 3}'), "no list of readings"),
         (lambda path: path.write_bytes(b"\x89PNG\r\n" + bytes(range(256)) * 9), "neither text"),
         (lambda path: path.write_text("Dear all,\nsee you at 5, or 6.\nThanks\n"), "no readings"),
     ],

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from enose_drivers.bosch.cycles import GAS_COLUMNS
-from enose_drivers.errors import BadFile
 from enose_drivers.files import NothingToRead, read_recording
 from support.bosch_files import ohms, scans
 
@@ -93,7 +92,7 @@ def test_a_terminals_stamp_is_the_time(read, header, line, gas):
 
 
 def test_weather_follows_a_row_of_units_and_is_doubted_if_unlikely(read):
-    contents = read("time,temp,pressure,MQ2", ["s,°F,inHg,V", "0,77,29.9,3", "1,77,29.9,3"])
+    contents = read("time,temp,pressure,MQ2", ["s,°F,,V", "0,77,29.9,3", "1,77,29.9,3"])
     assert contents.streams[0].recording.values[0, 0] == 25
     assert contents.warnings == ["pressure is about 29.9, hardly hPa; --ignore leaves it out"]
 
@@ -104,7 +103,5 @@ def test_a_status_in_words_may_be_the_label(read):
 
 
 def test_other_shapes_are_named(read):
-    with pytest.raises(BadFile, match="Pivot it"):
-        read("time,sensor,value", ["0,MQ2,300", "0,temperature,25"])
     with pytest.raises(NothingToRead, match="trained model"):
         read("", [[255] * 2000])

@@ -7,7 +7,7 @@ import pytest
 from enose_drivers.bosch.cycles import GAS_COLUMNS
 from enose_drivers.errors import BadFile
 from enose_drivers.files import Options, read_file
-from enose_drivers.schema import CHEMPRO
+from enose_drivers.schema.names import CHEMPRO
 from support.bosch_files import ohms, scans
 
 
@@ -78,17 +78,17 @@ def test_answers_indices_and_weather_never_become_gas(read):
         ("pressure", 1013),
     }
     assert [tag.label for tag in contents.streams[0].tags] == ["1", "2"]
-    assert "left out: Unnamed: 0, id, TVC, Altitude, Sensor1_log, notes" in contents.notes
+    assert "left out: Unnamed: 0, id, TVC, Altitude, Sensor1_log (derived), notes" in contents.notes
 
 
 def test_options_overrule_names(read):
-    roles = {"time": "x", "freshness": "Label", "label": "what"}
+    roles = {"x": "time", "Label": "freshness", "what": "label"}
     contents = read(
         "x,Label,what,Score,b,c", [(n, 3, "beef", 4, 5, 6) for n in (0, 2)], roles=roles, channels=("score", "c")
     )
     assert (only(contents).layout.gas, only(contents).times.tolist()) == (("Score", "c"), [0, 2])
     assert contents.streams[0].tags[0][:3] == ("beef", None, "3")
-    with pytest.raises(BadFile, match=r"no column 'z' for --ignore\. It has time, a"):
+    with pytest.raises(BadFile, match=r"no column 'z'\. It has time, a"):
         read("time,a", ["0,1"], ignore=("z",))
 
 

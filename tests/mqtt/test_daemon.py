@@ -3,11 +3,14 @@
 import json
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
+from enose_drivers.reading import Layout
 from enose_drivers.sim.scents import Bench
+from enosed.datasets import Addition, add_recordings
 from support.broker import until
 from support.command import enosed
-from support.daemon import running, teach, write_config
+from support.daemon import running, sniff, teach, write_config
 
 TAPE = "enosed/kitchen/tape"
 
@@ -72,3 +75,30 @@ def test_a_nodes_readings_reach_read_and_then_the_daemon(broker, heard, tmp_path
             heard.publish("in", {"time": second, "mq3": 7, "Temp": "4.5"})
         heard.wait("enosed/k/pantry/phase", source="pantry")
         heard.wait("enosed/k/pantry/values", mq3=7, temperature=4.5)
+
+
+def test_one_number_a_topic_and_a_model_that_needs_a_column_that_is_left_out(broker, heard, tmp_path):
+    config, model = tmp_path / "config.toml", tmp_path / "model.enose"
+    config.write_text(
+        f'[mqtt]\nport = {broker.port}\nnode = "k"\n[sensors.pantry]\ndriver = "mqtt"\ntopic = "esp/sensor/+/state"\n'
+    )
+    takes = [(scent, day, sniff(scent, day)) for scent in ("coffee", "vanilla") for day in range(3)]
+    layout = Layout(("mq3", "boot_count"))
+    additions = [
+        Addition(replace(take, layout=layout, values=take.values[:, :2]), scent, group=str(day))
+        for scent, day, take in takes
+    ]
+    add_recordings(tmp_path / "dataset", additions)
+    enosed("train", tmp_path / "dataset", "--out", model)
+
+    def report():
+        for name, value in {"mq3": 7, "boot_count": 4, "wifi_signal": -60, "temperature": 4.5}.items():
+            heard.publish(f"esp/sensor/{name}/state", str(value))
+        return daemon.status("pantry")
+
+    with running(config) as daemon:
+        until(lambda: report()["values"] == {"mq3": 7, "temperature": 4.5})
+        assert "left out: boot_count (the node's own), wifi_signal" in enosed("doctor", "-c", config).stdout
+        enosed("models", "activate", "pantry", model, "-c", config)
+        until(lambda: report()["values"] == {"mq3": 7, "boot_count": 4, "temperature": 4.5})
+        assert daemon.status("pantry")["model_problem"] is None

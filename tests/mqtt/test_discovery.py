@@ -142,8 +142,9 @@ async def test_a_steady_nose_repeats_itself_and_changes_nothing(broker, heard, s
         await hear(heard, f"{FRIDGE}/values", gas_0=5e4, gas_1=None, temperature=9.0)
 
 
-async def test_home_assistants_birth_brings_discovery_and_state_but_no_event(broker, heard, stage, quick_ticks):
-    async with stage.linked(broker.port):
+@pytest.mark.parametrize("prefix", ["homeassistant", "ha"])
+async def test_home_assistants_birth_brings_discovery_and_state_but_no_event(broker, heard, stage, quick_ticks, prefix):
+    async with stage.linked(broker.port, discovery_prefix=prefix):
         stage.phase("stable")
         stage.verdict("milk")
         await hear(heard, f"{FRIDGE}/state", label="milk")
@@ -154,7 +155,7 @@ async def test_home_assistants_birth_brings_discovery_and_state_but_no_event(bro
     assert {"config", "state"} <= leaves and leaves.isdisjoint({"verdict", "phase", "smell"})
 
 
-def test_the_first_format_opens_and_a_newer_or_damaged_file_is_refused(tmp_path):
+def test_the_first_format_opens_and_a_newer_one_is_refused(tmp_path):
     file = Path(shutil.copy(FIXTURE, tmp_path / "mqtt.json"))
     ledger = MqttState(tmp_path)
     assert ledger.id == "0123456789ab" and ledger.forms["fridge"].label == "milk"
@@ -162,9 +163,15 @@ def test_the_first_format_opens_and_a_newer_or_damaged_file_is_refused(tmp_path)
     file.write_text('{"format": 2}')
     with pytest.raises(BadFile, match="Update enosed"):
         MqttState(tmp_path)
-    file.write_text('{"format": 1, "id": "a/#"}')
-    with pytest.raises(BadFile, match="or delete it"):
-        MqttState(tmp_path)
+
+
+@pytest.mark.parametrize("damage", ["", '{"format": 1, "id": "a/#"}'])
+async def test_a_damaged_file_does_not_change_who_it_is(tmp_path, damage):
+    file = Path(shutil.copy(FIXTURE, tmp_path / "mqtt.json"))
+    await MqttState(tmp_path).save()
+    file.write_text(damage)
+    await (recovered := MqttState(tmp_path)).save()
+    assert recovered.id == json.loads(file.read_text())["id"] == "0123456789ab"
 
 
 async def test_a_state_folder_that_cannot_be_written_does_not_stop_publishing(broker, heard, tmp_path, logged):

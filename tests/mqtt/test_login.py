@@ -1,20 +1,26 @@
 """Passwords, certificates and access lists, against Mosquitto."""
 
 import shutil
+import socket
+import ssl
 import subprocess
 
 import pytest
 from pydantic import ValidationError
 
 from enosed.errors import BadInput, Failure
-from enosed.mqtt import client
-from enosed.mqtt.client import try_broker
+from enosed.mqtt import check, client
 from enosed.mqtt.settings import MqttSettings
 from support.broker import MOSQUITTO, Broker
 from support.stage import until
 
 SECRET = "p#ss wörd"
 needs_mosquitto = pytest.mark.skipif(not (MOSQUITTO and shutil.which("openssl")), reason="needs Mosquitto and openssl")
+
+
+async def try_broker(settings, *sources):
+    if problems := await check.check_broker(settings, "kitchen", sources):
+        raise Failure(" ".join(problems))
 
 
 @pytest.fixture
@@ -50,7 +56,7 @@ async def test_the_password_can_be_a_systemd_credential(guarded, tmp_path, monke
 
 @needs_mosquitto
 async def test_an_access_list_that_drops_our_messages_is_reported(guarded, monkeypatch):
-    monkeypatch.setattr(client, "ECHO_WITHIN", 0.1)
+    monkeypatch.setattr(check, "ECHO_WITHIN", 0.1)
     with pytest.raises(Failure, match="access list"):
         await try_broker(MqttSettings(port=guarded.port, username="guest", password=SECRET))
 
@@ -70,8 +76,30 @@ async def test_tls_checks_the_broker_and_can_show_a_certificate(tmp_path, monkey
         with monkeypatch.context() as patch, pytest.raises(Failure, match="tls"):
             patch.setattr(client, "TIMEOUT", 0.2)
             await try_broker(MqttSettings(port=broker.port))
-        with pytest.raises(BadInput, match=r"key\.pem: cannot load"):
+        with pytest.raises(Failure, match=r"key\.pem: cannot load"):
             await try_broker(good.model_copy(update={"ca_file": key}))
+
+
+@needs_mosquitto
+async def test_an_authority_made_by_mosquittos_recipe_is_trusted(tmp_path, monkeypatch):
+    def strict(**keys):  # as Python does from 3.13 on
+        context = default_context(**keys)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    default_context = ssl.create_default_context
+    monkeypatch.setattr(ssl, "create_default_context", strict)
+    new = "req -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256"
+    for words in (
+        f"{new} -x509 -extensions v3_ca -subj /CN=authority -keyout ca.key -out ca.crt",
+        f"{new} -subj /CN=localhost -keyout server.key -out server.csr",
+        "x509 -req -in server.csr -CA ca.crt -CAkey ca.key -CAcreateserial -out server.crt",
+    ):
+        subprocess.run(["openssl", *words.split()], cwd=tmp_path, check=True, capture_output=True)
+    with Broker("allow_anonymous true", f"certfile {tmp_path}/server.crt", f"keyfile {tmp_path}/server.key") as broker:
+        await try_broker(MqttSettings(host="localhost", port=broker.port, tls=True, ca_file=tmp_path / "ca.crt"))
+        with socket.create_connection(("127.0.0.1", broker.port)) as line, pytest.raises(ssl.SSLCertVerificationError):
+            strict(cafile=tmp_path / "ca.crt").wrap_socket(line, server_hostname="localhost")
 
 
 def test_a_missing_password_file_is_named_and_an_unlocked_copy_needs_none(tmp_path):

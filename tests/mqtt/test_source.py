@@ -3,7 +3,6 @@
 import asyncio
 import json
 import math
-from collections import Counter
 from contextlib import aclosing, suppress
 
 import numpy as np
@@ -14,32 +13,29 @@ from hypothesis import strategies as st
 from enose_drivers.clock import Clock
 from enose_drivers.driver import Context
 from enose_drivers.errors import DeviceError
+from enose_drivers.records import Unreadable
 from enosed.config import build_driver
 from enosed.mqtt import source
-from enosed.mqtt.decoder import MessageDecoder, Unreadable
 from enosed.mqtt.settings import MqttSettings, MqttSourceSettings
 from enosed.mqtt.subscriptions import Subscriptions
+from support.columns import by_name, message_decoder
+from support.daemon import VirtualClock
 from support.stage import NODE, hear, until
 
 PANTRY = MqttSourceSettings(topic="pantry/readings")
 
 
-def decode(*messages, channels=None, every=1.0):
-    decoder = MessageDecoder(channels, 150, Counter())
+def decode(*messages, every=1.0, **keys):
+    decoder, _ = message_decoder(**keys)
     payloads = [each if isinstance(each, bytes) else json.dumps(each).encode() for each in messages]
-    return [decoder.decode(payload, 1000 + every * number) for number, payload in enumerate(payloads)]
-
-
-def by_name(reading):
-    pairs = zip(reading.layout.columns, reading.values, strict=True)
-    return {name: None if math.isnan(value) else value for name, value in pairs}
+    return [each for at, payload in enumerate(payloads) for each in decoder.decode("node", payload, 1000 + every * at)]
 
 
 @pytest.mark.parametrize(
     ("payload", "expected"),
     [
-        (b'{"gas": 5e4, "mq3": null, "mq4": NaN, "mq5": 1e999}', {"gas": 5e4, "mq3": None, "mq4": None, "mq5": None}),
-        (b'{"gas": "51234.5", "mq3": "nan", "unit": "ohm", "ok": true}', {"gas": 51234.5, "mq3": None}),
+        (b'{"gas": 5e4, "mq3": null, "mq4": NaN, "mq5": 1e999}', {"gas": 5e4, "mq5": None}),
+        (b'{"gas": "51234.5", "mq3": "nan", "unit": "ohm", "ok": true}', {"gas": 51234.5}),
         (b'{"gas": 1, "RSSI": -60, "uptime": 77, "Temp": 4, "RH": 80}\0', {"gas": 1, "temperature": 4, "humidity": 80}),
         (b'{"gas": [1, 2], "humidity": [70, 71]}\r\n', {"gas_0": 1, "gas_1": 2, "humidity_0": 70, "humidity_1": 71}),
         (
@@ -57,9 +53,9 @@ def test_messages_as_nodes_really_send_them(payload, expected):
     [
         (b"51234", "not a JSON object"),
         (b"{gas: 1}", "not JSON"),
-        (b'{"gas": "\xff"}', "not JSON"),
+        (b'{"gas": "\xff"}', "no number"),
         (b"[" * 5000, "not JSON"),
-        (b'{"a": {"b": {"c": {"d": 1}}}}', "nested"),
+        (b'{"a": {"b": {"c": {"d": {"e": 1}}}}}', "nested"),
         (b'{"temperature": 4, "gas": null}', "no number for any gas"),
         (b'{"gas": 1' + b"0" * 400 + b"}", "no number for any gas"),
         (b'{"": 1}', "name that is empty"),
@@ -111,13 +107,13 @@ OBJECTS = st.dictionaries(NAMES, VALUES, max_size=4).map(lambda fields: json.dum
 
 @given(st.lists(OBJECTS | st.binary(max_size=30), max_size=8))
 def test_any_messages_give_refusals_or_sound_readings_in_time_order(payloads):
-    decoder, last = MessageDecoder(None, 150, Counter()), -math.inf
+    decoder, last = message_decoder()[0], -math.inf
     for arrival, payload in enumerate(payloads):
         with suppress(Unreadable):
-            reading = decoder.decode(payload, arrival)
-            assert last <= reading.time < math.inf and "time" not in reading.layout.columns
-            assert len(reading.values) == len(reading.layout.columns) and not np.isinf(reading.values).any()
-            last = reading.time
+            for reading in decoder.decode("node", payload, arrival):
+                assert last <= reading.time < math.inf and "time" not in reading.layout.columns
+                assert len(reading.values) == len(reading.layout.columns) and not np.isinf(reading.values).any()
+                last = reading.time
 
 
 async def test_readings_come_over_the_daemons_connection_also_after_an_outage(either_broker, stage):
@@ -164,7 +160,7 @@ async def test_without_a_daemon_it_connects_by_itself(broker, heard):
 
 @pytest.mark.parametrize(
     ("outage", "payload", "reason"),
-    [(None, b"", "No message on pantry/readings for 150 s"), ("Down.", b"", "Down"), (None, b"21.5", "JSON object")],
+    [(None, b"", "No reading on pantry/readings for 660 s"), ("Down.", b"", "Down"), (None, b"21.5", "JSON object")],
 )
 async def test_silence_is_explained(outage, payload, reason):
     driver = source.MqttSource(PANTRY, Context(Clock(1e5)), subscriptions := Subscriptions())
@@ -184,6 +180,19 @@ async def test_a_long_silence_is_raised_once_so_that_the_return_is_not_delayed()
         assert by_name(await anext(readings)) == {"gas": 1}
         with pytest.raises(DeviceError):
             await anext(readings)
+
+
+@pytest.mark.parametrize(
+    ("gaps", "timeout"),
+    [([], 660), ([300] * 4, 750), ([1] * 4, 30), ([60, 5000, 60, 60], 150), ([3600] * 4, 9000)],
+)
+async def test_the_time_out_follows_the_nodes_period_and_outlasts_a_restart(gaps, timeout):
+    driver = source.MqttSource(PANTRY, context := Context(VirtualClock()), Subscriptions())
+    for gap in (0, *gaps):
+        await context.clock.advance(gap)
+        driver.receive(PANTRY.topic, b'{"gas": 1}')
+    assert driver.longest_silence == timeout
+    assert source.MqttSource(PANTRY, context, Subscriptions()).longest_silence >= timeout
 
 
 def test_a_flood_is_dropped_and_counted():

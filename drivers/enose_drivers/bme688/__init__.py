@@ -1,6 +1,7 @@
 """Bosch's BME688, BME690 and BME680 on an I²C bus, with no closed library: which chip to use, and how to heat it."""
 
 import json
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, Literal
 
@@ -72,7 +73,7 @@ class Bme688Settings(DriverSettings):
             profile, duty = HeaterProfile.named(self.heater_profile), DutyCycle()
         return profile, DutyCycle.named(self.duty_cycle) if self.duty_cycle else duty
 
-    def layout(self) -> Layout:
+    def layout(self, needed: Collection[str] = ()) -> Layout:
         profile, duty = self.heating()
         return Layout(COLUMNS, heater_profile=profile.name, duty_cycle=duty.name)
 

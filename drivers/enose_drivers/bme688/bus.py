@@ -140,7 +140,7 @@ def open_device(adapter: Adapter, address: int, context: Context, counters: Coun
             cure = "switch I²C on (`sudo raspi-config nonint do_i2c 0`), or correct `bus`"
             raise DeviceError(f"{adapter.node} is not there; {cure}") from error
         except PermissionError as error:
-            raise DeviceError(permission_cure(adapter.node)) from error
+            raise DeviceError(permission_cure(adapter.node, error.errno)) from error
         except BlockingIOError as error:
             cure = "stop the other enosed, or give each sensor on this bus its own `address`"
             raise DeviceError(f"{name} is in use; {cure}") from error

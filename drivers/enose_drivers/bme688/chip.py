@@ -11,6 +11,7 @@ from enose_drivers.bme688.calibration import ChipCalibration, read_calibration
 from enose_drivers.bme688.registers import Variant
 from enose_drivers.bosch.profiles import STEPS, HeaterProfile
 from enose_drivers.clock import Clock
+from enose_drivers.driver import is_same_chip
 from enose_drivers.errors import DeviceError, DeviceLost
 
 _SETTLE = 0.01
@@ -31,8 +32,8 @@ class Chip:
         self.variant = self.calibration.variant
         self.name = f"the {self.variant.name} at {device.name}"
         coefficients = repr(sorted(self.calibration.coefficients.items()))
-        self.identity = f"{self.variant.name}-{zlib.crc32(coefficients.encode()):08x}"
-        """The chip has no serial number on show, but its calibration is its own."""
+        self._unique_id = device.read(reg.UNIQUE_ID, 4)
+        self.identity = f"{self.variant.name}-{zlib.crc32(coefficients.encode()):08x}-{reg.unique_id(self._unique_id)}"
 
     def setup_for(self, profile: HeaterProfile) -> dict[int, int]:
         """The registers to write, in order. The mode is not among them."""
@@ -72,7 +73,8 @@ class Chip:
     def open(self) -> None:
         """Reset it, and read the calibration again: one wrong byte there would bend every reading."""
         self.reset()
-        if self._identify().coefficients != self.calibration.coefficients:
+        again = self._identify().coefficients, self.device.read(reg.UNIQUE_ID, 4)
+        if again != (self.calibration.coefficients, self._unique_id):
             raise DeviceError(f"{self.name} gives a different calibration each time; shorten or check its wires")
 
     def stop(self, seconds: float) -> None:
@@ -124,7 +126,7 @@ def find_chip(
     other = None
     with suppress(DeviceError):
         other = attempt(second)
-    if other and (address is None or other.identity == identity):
+    if other and (address is None or is_same_chip(identity, other.identity)):
         return other
     if other:
         raise DeviceError(f"no sensor answers at {first:#x}, but {other.name} does; set `address = {second:#x}`")

@@ -13,10 +13,11 @@ import numpy as np
 from enose_drivers.bme688 import Bme688Settings
 from enose_drivers.bme688.bus import Adapter, I2cDevice, NoAnswer, open_device, stuck
 from enose_drivers.bme688.chip import ChipReset, find_chip
+from enose_drivers.bme688.registers import LONGEST_FORCED_MS
 from enose_drivers.bme688.scanner import FRUITLESS_CYCLES, Scan, Scanner, Stopped
 from enose_drivers.bosch.cycles import COLUMNS
 from enose_drivers.bosch.profiles import STEPS
-from enose_drivers.driver import Context, Driver
+from enose_drivers.driver import Context, Driver, is_same_chip
 from enose_drivers.errors import DeviceError, DeviceLost
 from enose_drivers.reading import Floats, Reading
 from enose_drivers.warmup import Warmup, forget_warmth, heated_hours
@@ -145,13 +146,23 @@ class Bme688(Driver):
     def _welcome(self, opened: _Opened) -> None:
         memory = self.context.memory
         heating = f"{self._profile.name} {self._duty.name}"
-        if memory.get("chip", opened.identity) != opened.identity:
+        if not is_same_chip(memory.get("chip", opened.identity), opened.identity):
             memory.clear()
             self.warnings["new_chip"] = "this is another chip than before; reset the baseline and teach it afresh"
         if memory.get("heating") != heating:
             forget_warmth(memory)
         memory.update(chip=opened.identity, address=opened.address, heating=heating)
         self._warmup = Warmup(self._settings.warmup_seconds, memory, opened.time, opened.was_running)
+        long = [
+            COLUMNS[at]
+            for at, (_, count) in enumerate(self._profile.steps)
+            if count * self._profile.time_base > LONGEST_FORCED_MS
+        ]
+        if long and opened.kind == "bme680":
+            self.notes["heater"] = (
+                f"a BME680 heats for at most {LONGEST_FORCED_MS:,} ms a step, so {', '.join(long)} of "
+                f"{self._profile.name} is cut short. Every cycle is alike, so a model that is taught on this chip works"
+            )
         if self._layout.kind != opened.kind:
             self._layout = replace(self._layout, kind=opened.kind)
 

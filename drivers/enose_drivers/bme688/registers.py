@@ -6,7 +6,7 @@ from typing import NamedTuple
 FIELDS, FIELD_SIZE, FIELD_COUNT = 0x1D, 17, 3
 RES_HEAT, GAS_WAIT, GAS_WAIT_SHARED = 0x5A, 0x64, 0x6E
 CTRL_GAS_0, CTRL_GAS_1, CTRL_HUM, CTRL_MEAS, CONFIG = 0x70, 0x71, 0x72, 0x74, 0x75
-CHIP_ID, RESET, VARIANT_ID = 0xD0, 0xE0, 0xF0
+UNIQUE_ID, CHIP_ID, RESET, VARIANT_ID = 0x83, 0xD0, 0xE0, 0xF0
 CALIBRATION = ((0x8A, 23), (0xE1, 14), (0x00, 5))
 """The start and length of each block."""
 
@@ -15,6 +15,7 @@ RESET_COMMAND = 0xB6
 MODE, SLEEP, FORCED, PARALLEL = 0x03, 0, 1, 2
 NO_STANDBY = 0x80
 NEW_DATA, GAS_VALID, HEAT_STABLE = 0x80, 0x20, 0x10
+LONGEST_FORCED_MS = 4032
 OVERSAMPLING = (2, 5, 1)
 """Bosch's codes for temperature, pressure and humidity: 2, 16 and 1 samples."""
 ASLEEP = OVERSAMPLING[0] << 5 | OVERSAMPLING[1] << 2
@@ -77,9 +78,14 @@ def parse_field(raw: bytes, variant: Variant) -> Field:
     )
 
 
+def unique_id(raw: bytes) -> int:
+    """From its four registers, in the order of Bosch's Arduino library, and so as a kit's files have it."""
+    return (raw[2] & 0x7F) << 24 | raw[3] << 16 | raw[1] << 8 | raw[0]
+
+
 def gas_wait(milliseconds: int) -> int:
     """The byte for a forced step's heating time."""
-    return 0xFF if milliseconds >= 4032 else _coded(milliseconds)
+    return 0xFF if milliseconds >= LONGEST_FORCED_MS else _coded(milliseconds)
 
 
 def gas_wait_shared(milliseconds: int) -> int:

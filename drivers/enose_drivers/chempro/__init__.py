@@ -1,5 +1,6 @@
 """The Environics ChemPro 100i, an ion-mobility spectrometer on a serial line."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Literal
 
@@ -19,7 +20,7 @@ class ChemProSettings(DriverSettings):
     currents: Literal["auto", "absolute", "relative"] = "auto"
     """`auto` asks for absolute currents, and takes relative ones if the device refuses."""
 
-    def layout(self) -> Layout:
+    def layout(self, needed: Collection[str] = ()) -> Layout:
         if self.currents == "auto":  # either may come, so a model for either passes until the first reading
             return Layout((*ABSOLUTE.gas, *RELATIVE.columns), kind="chempro")
         return ABSOLUTE if self.currents == "absolute" else RELATIVE

@@ -9,32 +9,32 @@ import numpy as np
 
 from enose_drivers import schema
 from enose_drivers.files.recording_format import Preamble, unquoted
-from enose_drivers.files.results import MAX_VALUES, too_many_values
-from enose_drivers.files.timestamps import MAX_SECONDS, iso
+from enose_drivers.files.results import MAX_VALUES, Options, too_many_values
+from enose_drivers.files.timestamps import MAX_SECONDS, is_day_number, iso, usual_gap
 from enose_drivers.reading import MAX_COLUMNS, Recording, is_weather
+from enose_drivers.schema import names
 from enose_drivers.text import CONTROL, MAX_LINE, MIB, open_file
 
 MAX_RECORDING_BYTES = 512 * MIB
 
 
-def read_fast(path: Path, own_only: bool) -> Recording | None:
-    """`own_only` declines a file that does not say that it is a recording."""
+def read_fast(path: Path, options: Options) -> Recording | None:
     with open_file(path, MAX_RECORDING_BYTES) as file:
         try:
-            return _read(file, str(path), own_only)
+            return _read(file, str(path), options)
         except (ValueError, csv.Error):
             return None
 
 
-def _read(file: BinaryIO, name: str, own_only: bool) -> Recording | None:
+def _read(file: BinaryIO, name: str, options: Options) -> Recording | None:
     above: list[str] = []
     while (line := file.readline(MAX_LINE).decode()).startswith(("#", '"#')) and len(above) < 2 * MAX_COLUMNS:
         above.append(line)
     if any("\r" in fact.rstrip() for fact in above):
         return None
     preamble = Preamble.parse(above, name)
-    header = [schema.spelled(unquoted(cell)) for cell in next(csv.reader([line]), [])]
-    if not _is_plain(header) or not (preamble.version or (not own_only and schema.is_recording(header))):
+    header = [names.spelled(unquoted(cell)) for cell in next(csv.reader([line]), [])]
+    if not _is_plain(header) or not (preamble.version or _is_only_readings(header, options)):
         return None
     values = array("d")
     while block := file.read(MIB) + file.readline(MAX_LINE):
@@ -51,8 +51,19 @@ def _read(file: BinaryIO, name: str, own_only: bool) -> Recording | None:
     if not values:
         return None
     table = np.frombuffer(values).reshape(-1, len(header))
+    if is_day_number(table[0, 0], usual_gap(table[:100, 0])) and not preamble.version:
+        return None
     preamble.start = preamble.start or iso(table[0, 0])
     return preamble.recording(header[1:], table[:, 0].copy(), table[:, 1:])
+
+
+def _is_only_readings(header: list[str], options: Options) -> bool:
+    """Whether a file that does not say that it is a recording may be taken for one."""
+    kept = all(
+        each.role in ("gas", *names.WEATHER) or not each.at or each.title in options.needed
+        for each in schema.by_name({}, header, options)
+    )
+    return kept and not options.foreign and names.is_recording(header)
 
 
 def _is_plain(header: list[str]) -> bool:

@@ -13,7 +13,7 @@ from enose_drivers.errors import BadFile
 from enose_drivers.files.fast_csv import read_fast
 from enose_drivers.files.results import NothingToRead, Options, ParseResult, Stream
 from enose_drivers.reading import Recording
-from enose_drivers.schema import CHEMPRO
+from enose_drivers.schema.names import CHEMPRO
 from enose_drivers.text import MIB, open_file
 
 MAX_BYTES = 2048 * MIB
@@ -25,14 +25,12 @@ _COMPANIONS = {
     ".labelinfo": "a label file, with no measurements. It is read with the recording beside it",
     ".aiconfig": "an export of a trained algorithm, with no measurements",
     ".config": "an export of a trained algorithm, with no measurements",
-    ".xls": "a workbook in a format that enosed does not read. Save it as .xlsx or CSV",
-    ".ods": "a workbook in a format that enosed does not read. Save it as .xlsx or CSV",
 }
 
 
 def read_recording(path: Path | str) -> Recording:
     """Read a file that holds one stream. Raises `BadFile`."""
-    streams = read_file(Path(path)).streams
+    streams = read_file(Path(path), Options(in_dataset=True)).streams
     if len(streams) > 1:
         raise BadFile(f"{path} holds {len(streams)} sensors or sessions. `enosed import` makes a recording of each.")
     return streams[0].recording
@@ -62,16 +60,20 @@ def _read_streams(path: Path, options: Options, contents: ParseResult) -> list[S
         raise NothingToRead(f"{path} is {_COMPANIONS[suffix]}.")
     if bosch := _bosch_reader(suffix, head):
         return bosch(path, contents)
+    if head.startswith(b"\xd0\xcf\x11\xe0") or b"opendocument.spreadsheet" in head[:100]:
+        raise NothingToRead(f"{path} is a workbook in a format that enosed does not read. Save it as .xlsx or CSV.")
     if head.startswith(b"PK\3\4"):
         from enose_drivers.files.tables.workbook import read_workbook
 
         return read_workbook(path, options, contents)
-    plain = replace(options, foreign=False, rate=None, heater_profile=None, duty_cycle=None) == DEFAULTS
-    if plain and (recording := read_fast(path, own_only=options.foreign)):
+    told = (
+        options.roles or options.channels or options.ignore or options.columns or options.time_unit or options.decimal
+    )
+    if not told and (recording := read_fast(path, options)):
         contents.note("an enosed recording")
         return [Stream(recording)]
-    if head.lstrip()[:1] in (b"{", b"<"):
-        raise NothingToRead(f"{path} is JSON or markup, but none of Bosch's recordings. Export its readings as CSV.")
+    if head.lstrip()[:1] == b"<":
+        raise NothingToRead(f"{path} is markup. Export its readings as CSV.")
     from enose_drivers.files.tables.text_log import read_text
 
     return read_text(path, options, contents)

@@ -1,6 +1,5 @@
 """What goes into a file reader, and what comes out."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from enose_drivers.errors import BadFile
 from enose_drivers.reading import Recording
+from enose_drivers.schema import Choices
 
 Codes = NDArray[np.int64]
 
@@ -23,7 +23,7 @@ class NothingToRead(BadFile):
 
 
 @dataclass(frozen=True)
-class Options:
+class Options(Choices):
     """What the user says of a file. Each field is the command-line option of the same name."""
 
     rate: float | None = None
@@ -31,10 +31,6 @@ class Options:
     date_order: str | None = None
     decimal: str | None = None
     columns: tuple[str, ...] = ()
-    channels: tuple[str, ...] = ()
-    ignore: tuple[str, ...] = ()
-    roles: Mapping[str, str] = field(default_factory=dict)
-    """The column for a role: `--time-column` and the like."""
     sheet: str | None = None
     heater_profile: str | None = None
     duty_cycle: str | None = None

@@ -12,7 +12,7 @@ from enose_drivers.cells import COMPACT_STAMP, is_missing
 from enose_drivers.errors import BadFile
 from enose_drivers.files.results import ParseResult
 from enose_drivers.reading import Floats
-from enose_drivers.schema import SECONDS
+from enose_drivers.schema.names import SECONDS
 
 DAY = 86400.0
 MAX_SECONDS = 1e14
@@ -23,6 +23,7 @@ _MAX_DATES = 20_000
 _CLOCK = re.compile(
     r"T?(\d{1,4}):(\d\d?)(?::(\d\d?))?([.,]\d+)?\s*([ap]\.?m\.?)?\s*(?:(Z|UTC|GMT)|([-+]\d\d):?(\d\d)?)?", re.IGNORECASE
 )
+_DOTTED_CLOCK = re.compile(r"(.{6,}[ T]|)([012]?\d)\.([0-5]\d)\.([0-5]\d(?:[.,]\d+)?)")
 _LOGGER_SECONDS = {120, 180, 240, 300, 600, 900, 1200, 1800, 3600}
 """Intervals that are as likely in seconds as in milliseconds."""
 
@@ -47,8 +48,9 @@ def iso(unix: float, zone: timezone | None = UTC) -> str | None:
 class Stamps:
     """Reads a column of dates, of times of day, or of both. Dates wait for the end, when their order may be plain."""
 
-    def __init__(self, place: str, unit: str | None) -> None:
-        self._place, self._unit = place, unit
+    def __init__(self, place: str, unit: str | None, dotted_clock: bool) -> None:
+        """With `dotted_clock`, `09.10.00` alone is a time of day, as in Finland and Italy, and not a date."""
+        self._place, self._unit, self._dotted_clock = place, unit, dotted_clock
         self._dates: dict[str, int] = {}
         self.zone: timezone | None = None
 
@@ -61,6 +63,8 @@ class Stamps:
     def _read(self, cell: str) -> tuple[float, float] | None:
         if compact := COMPACT_STAMP.fullmatch(cell):
             cell = "{}-{}-{} {}:{}:{}".format(*compact.groups())
+        if (dotted := _DOTTED_CLOCK.fullmatch(cell)) and (dotted[1] or self._dotted_clock):
+            cell = dotted.expand(r"\1\2:\3:\4")
         clock = _CLOCK.search(cell)
         date = (f"{cell[: clock.start()]} {cell[clock.end() :]}" if clock else cell).strip(" ,_")
         if date and date not in self._dates:
@@ -137,13 +141,20 @@ def unix_unit(count: float) -> str | None:
     return next((unit for unit in ("s", "ms", "us", "ns") if 1.42e9 < count * SECONDS[unit] < 2.5e9), None)
 
 
+def is_day_number(first: float, gap: float) -> bool:
+    """A spreadsheet counts days from 1900. Its steps are tiny, or whole minutes that are no round part of a day."""
+    minutes, thousandths = gap * DAY / 60, gap * 1000
+    in_minutes = 0.5 < minutes <= 61 and abs(minutes - round(minutes)) < 0.01 < abs(thousandths - round(thousandths))
+    return 40_000 < first < 55_000 and (0 < gap < 0.0009 or in_minutes)
+
+
 def guess_unit(values: Floats, gap: float, cautious: bool) -> str | None:
     """The unit of a time column whose name gives none, or None if two are likely. `gap` is that of one sensor."""
     known = values[np.isfinite(values)]
     first = float(known[0]) if len(known) else 0.0
     if (unit := unix_unit(first)) and (unit != "s" or gap < 100):
         return unit
-    if 40_000 < first < 55_000 and 0 < gap < 0.001:
+    if is_day_number(first, gap):
         return "d"
     if 0 < gap < 0.001:
         return None

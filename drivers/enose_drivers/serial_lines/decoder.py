@@ -1,29 +1,22 @@
 """From a board's bytes to rows of values. No I/O."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
-import numpy as np
-
+from enose_drivers import records
 from enose_drivers.bosch import lines as sketch
-from enose_drivers.bosch.cycles import COLUMNS, CycleAssembler
+from enose_drivers.builder import AGREEMENT, ReadingBuilder, Values, number
+from enose_drivers.driver import Driver
 from enose_drivers.reading import MAX_COLUMNS, Floats, Layout
 from enose_drivers.serial_lines import SerialLinesSettings
-from enose_drivers.serial_lines.header import (
-    ROWS_WITHOUT_HEADER,
-    Candidates,
-    Header,
-    by_position,
-    is_positional,
-    number,
-    split,
-)
+from enose_drivers.serial_lines.header import ROWS_WITHOUT_HEADER, Candidates, Header, by_position, split
 
 MAX_LINE_BYTES = 16384
-CYCLES = Layout(COLUMNS, kind="bme688")
 _LINE_END = re.compile(rb"[\r\n]+")
+_REMEMBERED_LINES = 200
 
 
 class DecodedRow(NamedTuple):
@@ -35,11 +28,11 @@ class DecodedRow(NamedTuple):
 class LineDecoder:
     """`header` is the one that the board printed on an earlier connection, since many print it only at boot."""
 
-    def __init__(self, settings: SerialLinesSettings, counters: Counter[str], header: Sequence[str] = ()) -> None:
-        self._settings = settings
-        self._counters = counters
-        header = settings.columns or header
-        self.table = Header(header) if header else None
+    def __init__(self, settings: SerialLinesSettings, driver: Driver, header: Sequence[str] = ()) -> None:
+        self._settings, self._counters = settings, driver.counters
+        self._builder = ReadingBuilder(settings, driver)
+        self.gatherer = records.Gatherer(self._builder.choices, live=True)
+        self.header = Header(names, self._builder.choices) if (names := settings.columns or header) else None
         self.trouble: str | None = None
         """Why the lines since the last row gave none."""
         self._in_use: Header | None = None
@@ -48,18 +41,20 @@ class LineDecoder:
         self._overlong = self._first_is_cut = False
         self._candidates = Candidates()
         self._unnamed: list[tuple[float, list[str]]] = []
-        self._assembler = CycleAssembler()
+        self._pairs: deque[tuple[float, records.Record]] = deque(maxlen=_REMEMBERED_LINES)
+        self._trusted: set[tuple[str, ...]] = set()
 
     @property
     def guessed(self) -> bool:
         """Whether the columns are named by position, for want of a header."""
-        return self.table is not None and not self._settings.columns and is_positional(self.table)
+        return self.header is not None and not self._settings.columns and self.header.is_positional
 
     def joined_midway(self) -> None:
         """The first line may lack its beginning: `3.4,56` can be the end of `123.4,56`."""
         self._first_is_cut = True
 
     def feed(self, received: bytes, time: float) -> Iterator[DecodedRow]:
+        """Call it with nothing, too, when the gatherer is due."""
         *lines, self._rest = _LINE_END.split(self._rest + received)
         for line in lines:
             overlong, cut = self._overlong or len(line) > MAX_LINE_BYTES, self._first_is_cut
@@ -68,82 +63,90 @@ class LineDecoder:
                 self._skip(f"its lines are longer than {MAX_LINE_BYTES} bytes; check `baud`")
             elif text := line.decode("utf-8-sig", "replace").strip():
                 yield from self._line(text, time, cut)
+        if time >= self.gatherer.due:
+            yield from self._gathered(self.gatherer.flush())
         if len(self._rest) > MAX_LINE_BYTES:
             self._rest, self._overlong = b"", True
         if self._rest or self._overlong:
             self.trouble = self.trouble or "it sends no whole line; check `baud`"
 
-    def _line(self, line: str, time: float, cut: bool) -> Iterator[DecodedRow]:
-        prefix = self._settings.prefix
-        text = line.removeprefix(prefix)
-        cells = split(text)
-        if line.startswith(prefix) and not cut:
-            if table := self._candidates.confirmed_by(cells):
-                self._adopt(table)
-            if self.table and (values := self.table.values(cells)) is not None:
-                yield from self._row(self.table, cells, values, time)
-                return
-            if not self._settings.columns and (step := sketch.parse_line(text)):
-                if self._is_followed(step.sensor):
-                    yield from self._step(step, time)
-                return
-            if not self._settings.columns and len(cells) <= MAX_COLUMNS and cells and None not in map(number, cells):
-                yield from self._unnamed_row(cells, time)
-                return
+    def _line(self, line: str, time: float, cut: bool) -> Iterable[DecodedRow]:
+        text = line.removeprefix(self._settings.prefix)
+        if line.startswith(self._settings.prefix) and not cut and (rows := self._data(text, time)) is not None:
+            return rows
         if sketch.is_header(text) and not self._settings.columns:
-            self.table = None
+            self.header = None
             self._candidates.clear()
         elif self._settings.columns or not self._candidates.offer(text, self._in_use):
             self._skip("its lines are not rows of numbers; check `baud`, `columns` and `prefix`")
+        return ()
 
-    def _adopt(self, table: Header) -> None:
-        if not self.table or table.names != self.table.names:
-            self.table = table
+    def _data(self, text: str, time: float) -> Iterable[DecodedRow] | None:
+        """None for a line that holds none."""
+        row = split(text)
+        if header := self._candidates.confirmed_by(row, self._builder.choices):
+            self._adopt(header)
+        if self.header and (record := self.header.record(row)):
+            self._in_use = self._in_use if self.guessed else self.header
+            return self._row(self._builder.add(record), time)
+        if self._settings.columns:
+            return None
+        if step := sketch.parse_line(text):
+            return self._row(self._builder.add_step(step), time)
+        if 0 < len(row) <= MAX_COLUMNS and None not in map(number, row) and re.search("[0-9]", text):
+            return self._unnamed_row(row, time)
+        if self._in_use:
+            return None
+        with suppress(records.Unreadable):
+            if text.startswith("{"):
+                return self._row(self._builder.add(records.flatten(records.load_json(text))), time)
+        pairs = records.parse_pairs(text)
+        return self._pairs_row(pairs, time) if pairs and records.is_all_pairs(text) else None
 
-    def _unnamed_row(self, cells: list[str], time: float) -> Iterator[DecodedRow]:
+    def _adopt(self, header: Header) -> None:
+        if not self.header or header.names != self.header.names:
+            self.header = header
+            self._builder.restart()
+
+    def _unnamed_row(self, row: list[str], time: float) -> Iterator[DecodedRow]:
         """Numbers that fit no header: a cut line, unless more of its kind follow."""
-        if self._unnamed and len(self._unnamed[0][1]) != len(cells):
+        if self._unnamed and len(self._unnamed[0][1]) != len(row):
             self._forget_unnamed()
-        self._unnamed.append((time, cells))
+        self._unnamed.append((time, row))
         # Cut lines must not rename the columns of a stream that works.
-        if len(self._unnamed) == ROWS_WITHOUT_HEADER * (10 if self.table else 1):
+        if len(self._unnamed) == ROWS_WITHOUT_HEADER * (10 if self.header else 1):
             rows, self._unnamed = self._unnamed, []
-            table = by_position([cells for _, cells in rows])
-            self._adopt(table)
-            for arrived, cells in rows:
-                yield from self._row(table, cells, table.values(cells) or [], arrived)
+            self._adopt(header := Header(by_position([row for _, row in rows]), self._builder.choices))
+            for arrived, row in rows:
+                yield from self._row(self._builder.add(header.record(row) or {}), arrived)
 
-    def _row(self, table: Header, cells: list[str], values: list[float], time: float) -> Iterator[DecodedRow]:
-        if table is not self._in_use and not self.guessed:
-            self._in_use = table
-        if not self._is_followed(table.sensor(cells)):
-            return
-        if table.stepped and (step := table.step(cells, values)):
-            yield from self._step(step, time)
-        elif table.stepped:
-            self._skip("its step or status fields are not whole numbers; check `columns`")
-        else:
-            self.trouble = None
-            yield DecodedRow(time, np.array(values), table.layout)
+    def _pairs_row(self, pairs: records.Record, time: float) -> Iterator[DecodedRow]:
+        """A line's names count once they have come again and again, which those of a message or a cut line do not."""
+        lines = [(time, pairs)]
+        if tuple(pairs) not in self._trusted:
+            self._pairs.append((time, pairs))
+            counts = Counter(tuple(each) for _, each in self._pairs)
+            if counts[tuple(pairs)] < AGREEMENT or len(self._trusted) > MAX_COLUMNS:
+                self.trouble = self.trouble or "its lines do not repeat their names; check `baud` and `prefix`"
+                return
+            if not self._trusted:
+                self._trusted = {names for names, count in counts.items() if count >= AGREEMENT - 1}
+                lines = [line for line in self._pairs if tuple(line[1]) in self._trusted]
+            self._trusted.add(tuple(pairs))
+        self.trouble = self.trouble or "none of its names is a gas channel's; see `roles`"
+        for arrived, values in lines:
+            yield from self._gathered(self.gatherer.add(arrived, values))
 
-    def _step(self, step: sketch.HeaterStep, time: float) -> Iterator[DecodedRow]:
-        self.trouble = "its heater steps make no whole cycle; the sketch must print steps 0 to 9 of a parallel profile"
-        cycle = self._assembler.add(*step[:6]) if step.usable else None
-        if self._assembler.dropped:
-            self._counters["dropped_cycles"] += self._assembler.dropped
-            self._assembler.dropped = 0
-        if cycle:
-            self.trouble = None
-            yield DecodedRow(time, cycle.values, CYCLES)
+    def _gathered(self, found: Iterable[records.Gathered]) -> Iterator[DecodedRow]:
+        for time, record in found:
+            yield from self._row(self._builder.add(record), time)
 
-    def _is_followed(self, sensor: int | None) -> bool:
+    def _row(self, built: Values | None, time: float) -> list[DecodedRow]:
         """Any row shows that the lines before it were no header, and no start of another table."""
         self._candidates.clear()
         self._forget_unnamed()
-        if sensor in (None, self._settings.sensor_index):
-            return True
-        self.trouble = self.trouble or f"its lines are from other sensors, such as {sensor}; set `sensor_index`"
-        return False
+        self.trouble = self._builder.trouble and f"what it prints {self._builder.trouble}"
+        return [DecodedRow(time, *built)] if built else []
 
     def _forget_unnamed(self) -> None:
         if self._unnamed:

@@ -1,4 +1,4 @@
-"""Listening to a board. Nothing is ever sent to it."""
+"""Listening to a board. Nothing is ever sent to it, and it is reset only if its header is needed."""
 
 import math
 from collections.abc import AsyncGenerator
@@ -26,21 +26,28 @@ class SerialLines(Driver):
 
     async def readings(self) -> AsyncGenerator[Reading, None]:
         settings, clock, memory = self._settings, self.context.clock, self.context.memory
-        decoder = LineDecoder(settings, self.counters, self._remembered_header())
+        decoder = LineDecoder(settings, self, self._remembered_header())
+        may_reset = not self._remembered_header()
         async with open_port(settings.port, settings.baud, trace=self.context.trace) as port:
             if received := await port.read(_QUIET):
                 decoder.joined_midway()
             warmup = Warmup(settings.warmup_seconds, memory, clock.now())
             deadline = clock.now() + settings.timeout_seconds
             while True:
-                for row in decoder.feed(received, now := clock.now()):
+                rows = list(decoder.feed(received, now := clock.now()))
+                if rows and may_reset:
+                    may_reset = False
+                    if decoder.guessed and await port.reset_board():  # it may have printed a header at boot
+                        decoder, rows = LineDecoder(settings, self), []
+                        decoder.joined_midway()
+                for row in rows:
                     self._note_header(decoder)
                     deadline = now + settings.timeout_seconds
                     yield self._reading(row, warmup)
                 if now >= deadline:
                     trouble = decoder.trouble or "it prints nothing; check that its sketch runs, and `timeout_seconds`"
                     raise DeviceError(f"no reading from the board on {settings.port}: {trouble}")
-                received = await port.read(max(deadline - clock.now(), 0) / clock.speed)
+                received = await port.read(max(min(deadline, decoder.gatherer.due) - clock.now(), 0) / clock.speed)
 
     def _reading(self, row: DecodedRow, warmup: Warmup) -> Reading:
         self._time = round(max(row.time, self._time + _TICK), 4)
@@ -51,10 +58,10 @@ class SerialLines(Driver):
         return list(map(str, header)) if isinstance(header, list) else []
 
     def _note_header(self, decoder: LineDecoder) -> None:
-        if self._settings.columns or not decoder.table:
+        if self._settings.columns or not decoder.header:
             self.context.memory.pop("header", None)
             return
-        self.context.memory["header"] = list(decoder.table.names)
+        self.context.memory["header"] = list(decoder.header.names)
         self.warnings.pop("no_header", None)
         if decoder.guessed:
-            self.warnings["no_header"] = "the fields are known only by position; name any time or weather in `columns`"
+            self.warnings["no_header"] = "the fields are known only by position; name them in `columns`"

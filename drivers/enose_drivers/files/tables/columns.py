@@ -1,8 +1,8 @@
 """Deciding what each column of a table is, from its name, its first values and the user's options."""
 
 from collections import Counter
-from dataclasses import dataclass
-from typing import cast
+from dataclasses import replace
+from itertools import count
 
 import numpy as np
 
@@ -13,20 +13,14 @@ from enose_drivers.files import timestamps
 from enose_drivers.files.results import Options, ParseResult
 from enose_drivers.files.tables.grid import Grid
 from enose_drivers.reading import MAX_COLUMNS, Floats, is_weather
-from enose_drivers.schema import WEATHER, ColumnRole, Role, squash
+from enose_drivers.schema import names, units
+from enose_drivers.schema.housekeeping import ANOTHER
+from enose_drivers.schema.names import WEATHER, Column, Role, squash
 
 _ONE_EACH: tuple[Role, ...] = ("label", "category", "freshness", "group", "sensor")
+_AGREE_WITHIN = {"temperature": 5.0, "humidity": 15.0}
+"""A gas sensor's own heater warms its chip by some 4 °C."""
 _LABEL_IF_TEXT = ("gas", "sample", "name", "type", "item", "material", "product", "fruit", "y")
-
-
-@dataclass
-class Column:
-    at: int
-    title: str
-    """As the file has it."""
-    role: Role
-    name: str
-    unit: str | None = None
 
 
 def assign_roles(
@@ -35,45 +29,45 @@ def assign_roles(
     """`is_native` is for enosed's own recordings, whose names mean only what the recording format says."""
     if len(header) > MAX_COLUMNS + 1:
         raise BadFile(f"{grid.place} has {len(header)} columns; the limit is {MAX_COLUMNS}. Delete some.")
-    found = [_native_role(title) for title in header] if is_native else schema.column_roles(header)
-    columns = [Column(at, title, *meant) for at, (title, meant) in enumerate(zip(header, found, strict=True))]
+    first = {title: next(iter(grid.column(at)), "") for at, title in enumerate(header)}
+    columns = [*map(_native_column, header, count())] if is_native else schema.by_name(first, header, options)
     for column in columns:
         _check_against_values(column, grid, is_native)
-        if column.role in ("time", "temperature") and column.at < len(grid.units):
-            column.unit = column.unit or schema.column_role(f"{column.role} {grid.units[column.at]}").unit
-    _apply_options(columns, options, grid.place)
-    if not (is_native or options.channels) and (options.foreign or not schema.is_recording(header)):
+    if absent := schema.overrule(columns, options):
+        raise BadFile(f"{grid.place} has no column {absent[0]!r}. It has {schema.listed(header)}.")
+    schema.find_units(columns, first, grid.units)
+    if not is_native and (options.foreign or not names.is_recording(header)):
         _infer_roles(columns, grid, contents)
-    _fill_roles(columns, grid, options)
+    _fill_roles(columns, grid)
     if not any(column.role == "gas" for column in columns):
-        raise BadFile(f"{grid.place} has no gas channel among {listed(header)}. Name the channels with --channels.")
-    _refuse_long_form(columns, grid)
+        found = "; ".join(schema.describe(columns))
+        raise BadFile(f"{grid.place} has no gas channel ({found}). If one of these is, say --role NAME=gas.")
     twice = Counter(column.name.casefold() for column in columns if column.role == "gas").most_common(1)[0]
     if twice[1] > 1:
         raise BadFile(f"{grid.place} has two columns named {twice[0]!r}. Rename one, or name them all with --columns.")
+    if options.foreign:
+        _check_weather(columns, grid, first)
     return columns
 
 
-def _refuse_long_form(columns: list[Column], grid: Grid) -> None:
-    gases = [squash(column.title) for column in columns if column.role == "gas"]
-    for column in columns:
-        if gases == ["value"] and column.role == "sensor" and grid.is_text(column.at):
-            raise BadFile(
-                f"{grid.place} has a row for each {column.title!r}, with one value. Pivot it in a spreadsheet, so that "
-                "each channel has a column; or, if it has just one channel, name that with --columns."
-            )
-
-
-def listed(titles: list[str]) -> str:
-    shown = titles if len(titles) <= 16 else [*titles[:8], f"... {len(titles) - 10} more ...", *titles[-2:]]
-    return ", ".join(title[:40] for title in shown)
-
-
-def _native_role(title: str) -> ColumnRole:
-    name = schema.spelled(title)
+def _native_column(title: str, at: int) -> Column:
+    name = names.spelled(title)
     if is_weather(name):
-        return schema.column_role(name)
-    return ColumnRole("time" if name == "time" else "gas" if name else "other", name)
+        return names.column_of(title, at)
+    return Column(at, title, "time" if name == "time" else "gas" if name else "other", name)
+
+
+def _check_weather(columns: list[Column], grid: Grid, first: dict[str, str]) -> None:
+    """Of two columns that are as likely, either will do while they agree."""
+    for chosen in (column for column in columns if column.role in _AGREE_WITHIN):
+        for other in (each for each in columns if each.reason == ANOTHER.format(chosen.title)):
+            schema.find_units([other := replace(other, role=chosen.role)], first, grid.units)
+            values = [units.converted(grid.numbers(each.at), each) for each in (chosen, other)]
+            if all(map(len, values)) and abs(np.median(values[0]) - np.median(values[1])) > _AGREE_WITHIN[chosen.role]:
+                raise BadFile(
+                    f"{grid.place}: is {chosen.title!r} or {other.title!r} the {chosen.role} at the gas sensor? "
+                    f"Say so as in --role '{chosen.title}={chosen.role}'."
+                )
 
 
 def _check_against_values(column: Column, grid: Grid, is_native: bool) -> None:
@@ -82,7 +76,7 @@ def _check_against_values(column: Column, grid: Grid, is_native: bool) -> None:
         if key in _LABEL_IF_TEXT:
             column.role = "label"
         elif column.role in ("gas", "step", "time", "error", *WEATHER):
-            column.role = "other"
+            column.leave_out("text")
     elif column.role in ("gas", "other") and sample and cells.is_stamp(sample[0]):
         column.role = "time"
     elif not is_native and (column.role in ("step", "sensor") or key in ("index", "idx")):
@@ -91,7 +85,7 @@ def _check_against_values(column: Column, grid: Grid, is_native: bool) -> None:
         if column.role != "sensor":
             # A plain `step` or `index` may as well count the stages of an experiment, or its rows.
             cycles = key not in ("step", "index", "idx") or _keeps_starting(values)
-            column.role = "step" if small and cycles else "gas" if key == "gasindex" else "other"
+            column.role = "step" if small and cycles else "gas" if key.endswith("gasindex") and not small else "other"
         elif key == "sensor" and not small and len(np.unique(values)) > 8:
             column.role = "gas"
 
@@ -101,35 +95,13 @@ def _keeps_starting(values: Floats) -> bool:
     return bool((gaps < 0).any() and (STEPS - 1 in values or np.mean(gaps != 0) > 0.5))
 
 
-def _apply_options(columns: list[Column], options: Options, place: str) -> None:
-    def find(title: str, option: str) -> Column:
-        for keys in ([c.title for c in columns], [c.title.lower() for c in columns], [c.name for c in columns]):
-            for wanted in (title, title.lower()):
-                if wanted in keys:
-                    return columns[keys.index(wanted)]
-        raise BadFile(f"{place} has no column {title!r} for {option}. It has {listed([c.title for c in columns])}.")
-
-    for role, title in options.roles.items():
-        chosen = find(title, f"--{role}-column")
-        for column in columns:
-            column.role = cast(Role, role) if column is chosen else "other" if column.role == role else column.role
-    for title in options.ignore:
-        find(title, "--ignore").role = "other"
-    if wanted := [find(title, "--channels") for title in options.channels]:
-        for column in columns:
-            if column in wanted and column.role != "gas":
-                column.role, column.name = "gas", column.title
-            elif column not in wanted and column.role == "gas":
-                column.role = "other"
-
-
-def _fill_roles(columns: list[Column], grid: Grid, options: Options) -> None:
+def _fill_roles(columns: list[Column], grid: Grid) -> None:
     def having(role: Role) -> list[Column]:
         return [column for column in columns if column.role == role]
 
-    if not having("label") and "category" not in options.roles:
+    if not having("label"):
         for column in having("category"):
-            column.role = "label"
+            column.role = "category" if column.chosen else "label"
     if not having("sensor"):
         for column in having("chip"):
             column.role = "sensor"
@@ -143,12 +115,12 @@ def _fill_roles(columns: list[Column], grid: Grid, options: Options) -> None:
 def _infer_roles(columns: list[Column], grid: Grid, contents: ParseResult) -> None:
     """Under a name that says nothing, the values can still show a clock, a counter, a heater step or an answer."""
     gases = [column for column in columns if column.role == "gas"]
-    found = [(column, _role_by_values(column.title, grid.numbers(column.at))) for column in gases]
+    found = [(each, "gas" if each.chosen else _role_by_values(each.title, grid.numbers(each.at))) for each in gases]
     if any(role == "gas" for _, role in found):
         for column, role in found:
             column.role = "other" if role == "step" and len(gases) > 2 else role
             if column.role == "other":
-                contents.warn(f"column {column.title!r} left out: it looks like a count or a code. See --channels")
+                contents.warn(f"column {column.title!r} left out: it looks like a count or a code. See --role")
 
 
 def _role_by_values(title: str, values: Floats) -> Role:
@@ -157,7 +129,7 @@ def _role_by_values(title: str, values: Floats) -> Role:
     gaps = np.diff(values)
     if (gaps >= 0).all() and gaps.any() and timestamps.unix_unit(values[0]):
         return "time"
-    if schema.sounds_like_gas(title) or (values % 1).any():
+    if names.sounds_like_gas(title) or (values % 1).any():
         return "gas"
     if set(values.tolist()) == set(range(STEPS)) and np.mean(gaps % STEPS == 1) > 0.8:
         return "step"

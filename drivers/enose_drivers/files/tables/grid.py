@@ -2,18 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 
 import numpy as np
 
-from enose_drivers import schema
-from enose_drivers.cells import decimal_mark, is_missing, is_value, numbers, split
+from enose_drivers.cells import decimal_mark, is_missing, is_number, is_value, numbers, split, without_debris
 from enose_drivers.errors import BadFile
 from enose_drivers.files.recording_format import unquoted
 from enose_drivers.files.results import NothingToRead
 from enose_drivers.reading import MAX_COLUMNS, Floats
+from enose_drivers.schema import names
 from enose_drivers.text import CONTROL
 
 SAMPLE_ROWS = 300
@@ -112,6 +112,18 @@ def find_grid(rows: Iterable[NumberedRow], place: str) -> Grid:
     return Grid(place, header, units, width, [stripped[at] for at in data], chain(head[begin:], rows))
 
 
+def grid_of(records: Iterable[tuple[int, Mapping[str, str]]], place: str) -> Grid:
+    """Records, each with its line's number, as a table. Its columns are the names in the first of them."""
+    records = iter(records)
+    head = list(islice(records, SAMPLE_ROWS))
+    header = list(dict.fromkeys(name for _, record in head for name in record))
+    if len(head) < 2 or not any(is_number(cell) for _, record in head for cell in record.values()):
+        raise _no_table(place)
+    rows = ((number, [record.get(name, "") for name in header]) for number, record in chain(head, records))
+    sample = [[record.get(name, "") for name in header] for _, record in head]
+    return Grid(place, header, [], len(header), sample, rows)
+
+
 def _no_table(place: str) -> NothingToRead:
     return NothingToRead(f"{place} holds no readings: there are no rows of numbers. Is it the right file?")
 
@@ -138,7 +150,7 @@ def _shape(rows: list[list[str]], place: str) -> tuple[int, list[int]]:
 
 
 def _is_data(row: list[str], width: int, numeric: list[int]) -> bool:
-    if len(row) < width or is_comment(row) or schema.column_role(row[0]).role == "time":
+    if len(row) < width or is_comment(row) or names.column_of(row[0]).role == "time":
         return False
     values = sum(is_value(row[at]) for at in numeric)
     if 2 * values > len(numeric):
@@ -154,7 +166,7 @@ def _names(row: list[str]) -> list[str]:
         header = [first, *header[1:]]
     while header and not header[-1]:
         header.pop()
-    return header
+    return without_debris(header)
 
 
 def _numbers_the_columns(rows: list[list[str]]) -> bool:
@@ -178,13 +190,13 @@ def _find_header(rows: list[list[str]], first_data: int, numeric: list[int]) -> 
         words = {cell for cell in header if cell and not is_value(cell) and not is_missing(cell)}
         if not words or re.match(r"#.*:(\s|$)", row[0]):
             continue
-        roles = {schema.column_role(word).role for word in words}
+        roles = {names.column_of(word).role for word in words}
         known = len(roles - {"gas", "other"})
         fits = max(numeric) < len(header) <= len(rows[first_data]) + 1
         fits = fits and (2 * len(words) > len(numeric) or "time" in roles)
         # A header of the wrong length is a fault to report, which a title is not.
         wrong = at == first_data - 1 and "time" in roles and 1 < len(words) == len(header) and not is_comment(row)
-        units = best == at - 1 and _is_units(row) and "time" not in {schema.column_role(row[0]).role}
+        units = best == at - 1 and _is_units(row) and "time" not in {names.column_of(row[0]).role}
         if (fits or wrong) and not units and (at < first_data or (known and len(words) == len(header))):
             merit = (fits, "time" in roles, min(len(words), len(rows[first_data])))
             if merit >= best_merit:

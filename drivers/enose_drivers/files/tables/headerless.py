@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from enose_drivers import cells, schema
+from enose_drivers import cells
 from enose_drivers.bosch.cycles import GAS_COLUMNS
 from enose_drivers.bosch.lines import parse_line
 from enose_drivers.bosch.profiles import STEPS
@@ -45,7 +45,7 @@ def name_columns(grid: Grid, options: Options, contents: ParseResult) -> list[st
             del channels[at]
     elif weather:
         raise _ask(grid, f"columns {weather[0] + 1} and {weather[1] + 1} could be temperature and humidity")
-    if doubt := _doubt(channels):
+    if doubt := _doubt(grid, channels):
         raise _ask(grid, doubt)
     return header
 
@@ -67,7 +67,7 @@ def _plain_name(grid: Grid, at: int, options: Options) -> str:
         return ""
     place = at - grid.stamped  # as the board printed it, so that a live sensor's channels have the same names
     # A board's clock comes first as a rule. Elsewhere, it takes more to tell it from a channel that creeps.
-    if grid.width > 1 and len(values) > (20 if place else 2) and (gap := schema.steady_rise(values)):
+    if grid.width > 1 and len(values) > (20 if place else 2) and (gap := cells.steady_rise(values)):
         if gap == 1 and values[0] in (0, 1) and (not place or values[-1] >= STEPS):
             return "index"
         if gap >= 50 or (not place and (not options.rate or values[0] <= gap)):
@@ -104,11 +104,11 @@ def _printed_apart(grid: Grid, pair: tuple[int, int], channels: Channels) -> boo
     return len(decimals) > 2 and len(others) == 1 and others.isdisjoint(theirs)
 
 
-def _doubt(channels: Channels) -> str | None:
+def _doubt(grid: Grid, channels: Channels) -> str | None:
     for at, values in channels.items():
         whole = not (values % 1).any()
         if (_stays(values, 930, 1060, 3) and not whole) or _stays(values, 93_000, 106_000, 300):
             return f"column {at + 1} could be air pressure"
-        if at in (min(channels), max(channels)) and whole and _stays(values, 0, 15):
+        if at in (min(channels), max(channels)) and all(map(str.isdigit, grid.column(at))) and _stays(values, 0, 15):
             return f"column {at + 1} could be a label, a sensor's number or a heater step"
     return None

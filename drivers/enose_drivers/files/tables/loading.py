@@ -10,14 +10,13 @@ import numpy as np
 from enose_drivers import cells
 from enose_drivers.errors import BadFile
 from enose_drivers.files.results import MAX_TAGS, MAX_VALUES, NothingToRead, Options, ParseResult, too_many_values
-from enose_drivers.files.tables.columns import Column
 from enose_drivers.files.tables.grid import Grid, NumberedRow, is_comment
 from enose_drivers.files.timestamps import Stamps
 from enose_drivers.reading import Floats
-from enose_drivers.schema import WEATHER
+from enose_drivers.schema.names import WEATHER, Column
 
 _BLOCK_CELLS = 100_000
-_NUMERIC = ("gas", "time", "step", "error", *WEATHER)
+_NUMERIC = ("gas", "value", "time", "step", "error", *WEATHER)
 _SUMMARY = re.compile(r"\s*(?:grand )?(?:totals?|sum|mean|average|avg|min|max|median|std\w*)\s*:?\s*", re.IGNORECASE)
 
 Parser = Callable[[Sequence[str]], tuple[Floats, list[int]]]
@@ -85,8 +84,12 @@ class Loader:
         if column.role not in _NUMERIC:
             return self._table.words.setdefault(column.at, TextColumn(place, column.title)).read
         if column.role == "time" and 2 * sum(map(cells.is_stamp, sample)) > len(sample):
-            return self._table.stamps.setdefault(column.at, Stamps(place, self._options.time_unit or column.unit)).read
+            dotted_clock = "dat" not in column.title.lower() and 2 * len(set(sample)) > min(len(sample), 20)
+            stamps = Stamps(place, self._options.time_unit or column.unit, dotted_clock)
+            return self._table.stamps.setdefault(column.at, stamps).read
         decimal = self._options.decimal or self._decimal_mark(column, sample)
+        if column.role == "value":  # among the numbers of a long table stand the states of switches and the like
+            return lambda texts: (cells.numbers(texts, decimal)[0], [])
         return lambda texts: cells.numbers(texts, decimal)
 
     def _decimal_mark(self, column: Column, sample: list[str]) -> str:

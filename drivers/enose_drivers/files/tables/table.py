@@ -15,13 +15,15 @@ from enose_drivers.files.bosch import tags
 from enose_drivers.files.heater_steps import CycleCollector
 from enose_drivers.files.recording_format import Preamble, unquoted
 from enose_drivers.files.results import MAX_SENSORS, MAX_TAGS, Codes, NothingToRead, Options, ParseResult, Stream, Tag
-from enose_drivers.files.tables.columns import Column, assign_roles, listed
+from enose_drivers.files.tables import long_table
+from enose_drivers.files.tables.columns import assign_roles
 from enose_drivers.files.tables.grid import Grid
 from enose_drivers.files.tables.headerless import name_columns
 from enose_drivers.files.tables.loading import Loader, ParsedColumns
 from enose_drivers.files.tables.timing import table_times
 from enose_drivers.reading import Floats
-from enose_drivers.schema import WEATHER, WORDS, Role
+from enose_drivers.schema import names, units
+from enose_drivers.schema.names import WEATHER, WORDS, Column, Role
 
 _OF_SENSOR = re.compile(r"((?:sensor|bme(?:68[08]|690)?|s)[ _]?(\d+))[ _.:-]+(.+)", re.IGNORECASE)
 _BLOCK = 50_000
@@ -33,16 +35,34 @@ _LIKELY = {"temperature": (-50, 150, "°C"), "humidity": (0, 110, "%"), "pressur
 def read_table(grid: Grid, options: Options, contents: ParseResult, preamble: Preamble | None = None) -> list[Stream]:
     preamble = preamble or Preamble()
     header = _header(grid, options, contents)
+    if not (preamble.version or options.columns) and (wide := long_table.pivot(grid, header, options, contents)):
+        return [wide.dated(stream) for stream in _read_wide(wide.grid, wide.header, options, contents, preamble)]
+    return _read_wide(grid, header, options, contents, preamble)
+
+
+def _read_wide(
+    grid: Grid, header: list[str], options: Options, contents: ParseResult, preamble: Preamble
+) -> list[Stream]:
     own = preamble.version is not None
     columns, sensors = _columns_by_sensor(grid, header, options, contents, own)
-    shaped = schema.is_recording([column.title for column in columns if column.role != "other"])
+    shaped = names.is_recording([column.title for column in columns if column.role != "other"])
     is_native = own or (shaped and not options.foreign)
-    _describe(columns, grid, contents)
     table = Loader(grid, columns, options, contents, strict=own or shaped).load()
+    for column in () if own or options.in_dataset else columns:
+        if column.role in ("gas", *WEATHER) and not column.chosen and np.isnan(table.values[column.at]).all():
+            column.leave_out("no values")
+    if not any(column.role == "gas" for column in columns):
+        raise NothingToRead(f"{grid.place} holds no readings: its gas columns are empty.")
+    _describe(columns, grid, contents)
     reader = _StreamBuilder(table, columns, contents, grid.place, is_native)
     clock = table_times(table, columns, reader.of_sensors(), options, contents, grid.place, is_native, cautious=shaped)
     if reader.having("step"):
-        return reader.cycles(clock, sensors)
+        try:
+            return reader.cycles(clock, sensors)
+        except NothingToRead:
+            if len(sensors) > 1 or len(reader.having("gas")) < 2:
+                raise
+        contents.warn("the heater steps make no whole cycle, so each row is a reading, and the resistance mixes steps")
     return list(reader.readings(clock, preamble))
 
 
@@ -70,7 +90,7 @@ def _columns_by_sensor(
 ) -> tuple[list[Column], dict[str, list[Column]]]:
     """A wide log repeats its columns for each sensor: `Sensor1_GasIndex`, `Sensor2_GasIndex`."""
     parts = [_OF_SENSOR.fullmatch(title) for title in header]
-    if own or not any(part and schema.column_role(part[3]).role == "step" for part in parts):
+    if own or not any(part and names.column_of(part[3]).role == "step" for part in parts):
         columns = assign_roles(grid, header, options, contents, own)
         return columns, {"": columns}
     sensors = {}
@@ -88,23 +108,17 @@ def _columns_by_sensor(
 
 
 def _describe(columns: list[Column], grid: Grid, contents: ParseResult) -> None:
-    by_role: dict[str, list[str]] = {}
+    for line in schema.describe([each for each in columns if each.title or grid.column(each.at) or not grid.header]):
+        contents.note(line)
     for column in columns:
-        renamed = column.role == "gas" and column.name.lower() not in column.title.lower()
-        role = "left out" if column.role == "other" else "weather" if column.role in WEATHER else column.role
-        if column.title or grid.column(column.at) or not grid.header:
-            title = column.title or f"column {column.at + 1}"
-            by_role.setdefault(role, []).append(f"{title} as {column.name}" if renamed else title)
-        if column.role in ("other", "status") and grid.is_text(column.at):
+        if column.role in ("other", "status") and grid.is_text(column.at) and not column.chosen:
             _describe_text(column.title, grid.column(column.at), contents)
-    for heading, titles in by_role.items():
-        contents.note(f"{heading}: {listed(titles)}")
 
 
 def _describe_text(title: str, sample: list[str], contents: ParseResult) -> None:
     """Of a column of text that was left out: it may be labels, or numbers in a form that is not understood."""
-    unknown = schema.column_role(title).role in ("gas", "time", *WEATHER)
-    verdict = schema.squash(title) in _VERDICTS and not _STATUS.fullmatch(sample[0])
+    unknown = names.column_of(title).role in ("gas", "time", *WEATHER)
+    verdict = names.squash(title) in _VERDICTS and not _STATUS.fullmatch(sample[0])
     if (unknown or verdict) and len(set(sample)) <= max(2, len(sample) // 4):
         contents.text_columns.append(title)
     if unknown and any(map(str.isdigit, sample[0][:2])):
@@ -115,13 +129,8 @@ class _StreamBuilder:
     def __init__(
         self, table: ParsedColumns, columns: list[Column], contents: ParseResult, place: str, is_native: bool
     ) -> None:
-        self._table, self._columns, self._contents, self._place, self._is_native = (
-            table,
-            columns,
-            contents,
-            place,
-            is_native,
-        )
+        self._table, self._columns, self._contents = table, columns, contents
+        self._place, self._is_native = place, is_native
         self._length = len(next(iter(table.values.values())))
         self._tags, self._codes = self._read_tags()
 
@@ -136,7 +145,7 @@ class _StreamBuilder:
             of_row = code[self._table.values[column.at].astype(int)]
             present = np.unique(of_row)
             if len(present) > MAX_SENSORS:
-                raise BadFile(f"{self._place}: {column.title!r} names more than {MAX_SENSORS} sensors. See --ignore.")
+                raise BadFile(f"{self._place}: {column.title!r} names more than {MAX_SENSORS} sensors. Split the file.")
             return {str(sensors[at]): np.flatnonzero(of_row == at) for at in present}
         return {"": np.arange(self._length)}
 
@@ -155,7 +164,7 @@ class _StreamBuilder:
             words = self._table.words[column.at].words
             said[column.role] = [unquoted(words[int(code)]) or None for code in self._table.values[column.at][firsts]]
         found = [Tag(*words) for words in zip(*said.values(), strict=True)]
-        if any(schema.squash(column.title) == "labeltag" for column in self.having("label")):
+        if any(names.squash(column.title) == "labeltag" for column in self.having("label")):
             found = tags.name_table_tags(found)
         return tuple(found), codes
 
@@ -166,10 +175,9 @@ class _StreamBuilder:
             self._contents.note(f"{column.title} {'never changes' if len(known) else 'is empty'}")
         if self._is_native or not len(known):
             return values
-        if column.name in GAS_COLUMNS and (failed := values == 0).any():
+        values = units.converted(values, column)
+        if np.count_nonzero(np.isfinite(values)) < len(known):
             self._contents.warn("a resistance of 0 is a failed measurement, and was left empty")
-            values = np.where(failed, np.nan, values)
-        values = schema.converted(values, schema.ColumnRole(column.role, column.name, column.unit))
         if column.role in WEATHER:
             (low, high, unit), usual = _LIKELY[column.role], np.nanmedian(values)
             if abs(usual - np.median(known)) > 0.01:
@@ -193,8 +201,6 @@ class _StreamBuilder:
 
     def readings(self, clock: timestamps.Times | None, preamble: Preamble) -> Iterator[Stream]:
         columns = self.having("gas", *WEATHER)
-        if all(np.isnan(self._table.values[column.at]).all() for column in self.having("gas")) and not self._is_native:
-            raise NothingToRead(f"{self._place} holds no readings: its gas columns are empty.")
         values = np.empty((self._length, len(columns)))
         for at, column in enumerate(columns):
             values[:, at] = self._values(column)
@@ -223,14 +229,13 @@ class _StreamBuilder:
 
     def _step_fields(self, columns: list[Column]) -> list[Floats]:
         """HeaterStep, ohms, temperature, humidity and pressure."""
-        gases = self.having("gas", among=columns)
-        resistances = [column for column in gases if re.search("res|regis|ohm", column.title.lower())] or gases
-        if len(resistances) != 1:
+        if not (resistance := schema.resistance(columns)):
+            titles = schema.listed([column.title for column in self.having("gas", among=columns)])
             raise BadFile(
-                f"{self._place} has a row per heater step. Which of {listed([column.title for column in resistances])} "
-                "is the resistance? Name it with --channels, or leave the step column out with --ignore."
+                f"{self._place} has a row per heater step. Which of {titles} is the resistance? "
+                "Name it with --channels."
             )
-        gas = replace(resistances[0], unit="k" if schema.in_kilo_ohms(resistances[0].title) else None)
+        gas = replace(resistance, name=GAS_COLUMNS[0])
         steps = self._table.values[self.having("step", among=columns)[0].at]
         from_one = not (steps == 0).any() and (steps == 10).any()
         weather = [self.having(role, among=columns) for role in WEATHER]

@@ -8,10 +8,9 @@ import numpy as np
 from enose_drivers.errors import BadFile
 from enose_drivers.files import timestamps
 from enose_drivers.files.results import Codes, Options, ParseResult
-from enose_drivers.files.tables.columns import Column
 from enose_drivers.files.tables.loading import ParsedColumns
 from enose_drivers.files.timestamps import Times
-from enose_drivers.schema import SECONDS
+from enose_drivers.schema.names import SECONDS, Column
 
 
 def table_times(
@@ -35,9 +34,9 @@ def table_times(
     column = max(counters, key=lambda column: len(np.unique(table.values[column.at])))
     values, rows = table.values[column.at], max(sensors.values(), key=len)
     unit = options.time_unit or column.unit
-    if is_native and unit in (None, "s"):
-        return Times(values, 0.0, UTC)
     gap = timestamps.usual_gap(values[rows])
+    if is_native and (unit == "s" or not (unit or timestamps.is_day_number(values[0], gap))):
+        return Times(values, 0.0, UTC)
     unit = unit or timestamps.guess_unit(values, gap, cautious)
     restarts = bool((np.diff(values[rows]) < 0).any())
     if dated and _moves(dated) and (unit is None or restarts):

@@ -1,17 +1,16 @@
-"""What a column's name says that it holds. Files and wires share it."""
+"""What a column's name says plainly. Datasets are read by these rules, so a name that is gas here must stay so."""
 
 import re
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, cast, get_args
-
-import numpy as np
+from dataclasses import dataclass
+from typing import Literal, cast, get_args
 
 from enose_drivers.bosch.cycles import GAS_COLUMNS
-from enose_drivers.reading import Floats, is_weather
+from enose_drivers.reading import is_weather
 
 Weather = Literal["temperature", "humidity", "pressure"]
 Words = Literal["label", "category", "freshness", "group"]
-Role = Literal["gas", "time", "sensor", "chip", "step", "status", "valid", "error", "other"] | Weather | Words
+Role = Literal["gas", "value", "time", "sensor", "chip", "step", "status", "valid", "error", "other"] | Weather | Words
 WEATHER: tuple[Weather, ...] = get_args(Weather)
 WORDS: tuple[Words, ...] = get_args(Words)
 
@@ -76,12 +75,28 @@ _GAS = re.compile(
 _HEATER_STEP = re.compile(r"(r|res|resistance|gasres[a-z]*|step|gas)(\d+)(?:k?ohms?|k?ω)?")
 
 
-class ColumnRole(NamedTuple):
+@dataclass
+class Column:
+    at: int
+    title: str
+    """As the source has it."""
     role: Role
     name: str
-    """What a recording calls the column."""
+    """What a recording calls it."""
     unit: str | None = None
-    """A key of `SECONDS` for time, `F` for Fahrenheit, `k` for kilo-ohms of a heater step."""
+    """A key of `SECONDS` for time, and otherwise one that `units.converted` knows."""
+    reason: str = ""
+    """Why it is left out."""
+    chosen: bool = False
+    """The owner or a model has said what it is."""
+
+    def leave_out(self, reason: str = "") -> None:
+        self.role, self.name, self.reason = "other", self.title, reason
+
+
+def words(title: str) -> list[str]:
+    """`ESP32.SeaPressure_hPa` has esp32, sea, pressure, h and pa."""
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+", title[:200])]
 
 
 def squash(name: str) -> str:
@@ -96,51 +111,44 @@ def spelled(name: str) -> str:
     return f"IMS{lower[3:]}" if re.fullmatch(r"ims_(abs|rel)\d+", lower) else name
 
 
-def column_role(name: str) -> ColumnRole:
+def column_of(title: str, at: int = 0) -> Column:
     """What a name says by itself."""
-    name, key = spelled(name), squash(name[:200])
+    name, key = spelled(title), squash(title[:200])
     if key and (time := _TIME.fullmatch(key)):
-        return ColumnRole("time", "time", time.lastgroup)
+        return Column(at, title, "time", "time", time.lastgroup)
     role: Role = next((role for role, pattern in _PATTERNS if pattern.fullmatch(key)), "gas")
     if role == "gas":
         role = next((_WORDS[word] for word in re.findall("[a-z]+", name.lower()) if word in _WORDS), role)
-    if role in WEATHER and not is_weather(name):
-        return ColumnRole(role, role, "F" if role == "temperature" and key.endswith(("f", "fahrenheit")) else None)
-    return ColumnRole(role, name)
+    leaf = spelled(title.rpartition(".")[2])
+    return Column(at, title, role, name if role not in WEATHER else leaf if is_weather(leaf) else role)
 
 
-def column_roles(header: Sequence[str]) -> list[ColumnRole]:
-    """What each name of a header says, given the others. Of two columns for one kind of weather, the first counts."""
-    found = [column_role(name) for name in header]
-    keys = [squash(name) for name in header]
-    _single_letters(found, keys)
-    known, chempro = set(keys), set(CHEMPRO) <= {column.name for column in found}
-    taken = {name for name in map(spelled, header) if is_weather(name)}
-    for at, (role, name, _) in enumerate(found):
-        derived = _DERIVED.fullmatch(keys[at])
-        if (
-            (role == "gas" and derived and derived[1] in known)
-            or (keys[at] == "y" and known.isdisjoint("xaz"))
-            or (role == "gas" and chempro and name not in CHEMPRO)
-            or (role in WEATHER and name in taken and name != spelled(header[at]))
+def columns_of(header: Sequence[str]) -> list[Column]:
+    """What each name of a header says, given the others."""
+    columns, keys = [column_of(title, at) for at, title in enumerate(header)], [*map(squash, header)]
+    _single_letters(columns, keys)
+    known, chempro = set(keys), set(CHEMPRO) <= {column.name for column in columns}
+    for column, key in zip(columns, keys, strict=True):
+        derived = _DERIVED.fullmatch(key)
+        if column.role == "gas" and derived and derived[1] in known:
+            column.leave_out("derived")
+        elif (key == "y" and known.isdisjoint("xaz")) or (
+            column.role == "gas" and chempro and column.name not in CHEMPRO
         ):
-            found[at] = ColumnRole("other", header[at])
-        elif role in WEATHER:
-            taken.add(name)
-    _heater_steps(found, keys)
-    return found
+            column.leave_out()
+    _heater_steps(columns, keys)
+    return columns
 
 
 def is_recording(header: Sequence[str]) -> bool:
     """Whether a header is just what the recording format asks for."""
-    found = column_roles(header)
     return sum(title.lower() == "time" for title in header) == 1 and all(
-        column.role in ("time", "gas", *WEATHER) and column.name == spelled(title)
-        for title, column in zip(header, found, strict=True)
+        column.role in ("time", "gas", *WEATHER) and column.name == spelled(column.title)
+        for column in columns_of(header)
     )
 
 
-def _single_letters(found: list[ColumnRole], keys: list[str]) -> None:
+def _single_letters(found: list[Column], keys: list[str]) -> None:
     """`t`, `h` and `p` are time or weather, unless the channels are simply lettered."""
     if {"a", "b"} <= set(keys):
         return
@@ -148,17 +156,17 @@ def _single_letters(found: list[ColumnRole], keys: list[str]) -> None:
     humid = "h" in keys or any(column.role == "humidity" for column in found)
     for at, key in enumerate(keys):
         if key == "t" and not timed and (at == 0 or not humid):
-            found[at], timed = ColumnRole("time", "time"), True
+            found[at], timed = Column(at, found[at].title, "time", "time"), True
         elif key == "t" and humid:
-            found[at] = ColumnRole("temperature", "temperature")
+            found[at] = Column(at, found[at].title, "temperature", "temperature")
     if any(column.role == "temperature" for column in found):
         letters: dict[str, Weather] = {"h": "humidity", "p": "pressure"}
         for at, key in enumerate(keys):
             if key in letters:
-                found[at] = ColumnRole(letters[key], letters[key])
+                found[at] = Column(at, found[at].title, letters[key], letters[key])
 
 
-def _heater_steps(found: list[ColumnRole], keys: list[str]) -> None:
+def _heater_steps(found: list[Column], keys: list[str]) -> None:
     """Exactly ten numbered resistances are a BME688's cycle."""
     steps = {
         at: step for at, key in enumerate(keys) if found[at].role == "gas" and (step := _HEATER_STEP.fullmatch(key))
@@ -170,7 +178,7 @@ def _heater_steps(found: list[ColumnRole], keys: list[str]) -> None:
     if stems == {"gas"} and "time" in keys:
         return  # a recording, whose names stand
     for at, step in steps.items():
-        found[at] = ColumnRole("gas", GAS_COLUMNS[int(step[2]) - numbers[0]], "k" if in_kilo_ohms(keys[at]) else None)
+        found[at].name = GAS_COLUMNS[int(step[2]) - numbers[0]]
 
 
 def sounds_like_gas(name: str) -> bool:
@@ -178,21 +186,6 @@ def sounds_like_gas(name: str) -> bool:
     return _GAS.search(name) is not None
 
 
-def in_kilo_ohms(name: str) -> bool:
-    return squash(name).endswith(("kohm", "kohms", "kω"))
-
-
-def converted(values: Floats, column: ColumnRole) -> Floats:
-    """In °C, hPa and ohms. Pressure goes by its size: files misname the unit, but air is near 1000 hPa."""
-    if column.role == "pressure":
-        return np.round(values * np.where(values > 2000, 0.01, np.where((values > 50) & (values < 120), 10, 1)), 8)
-    if column.unit == "F":
-        return np.round((values - 32) / 1.8, 4)
-    return np.round(values * 1000, 6) if column.unit == "k" else values
-
-
-def steady_rise(values: Floats) -> float:
-    """By how much it goes up a row, or 0 if it does not count up evenly."""
-    gaps = np.diff(values)
-    usual = float(np.median(gaps))
-    return usual if usual > 0 and np.mean(np.abs(gaps - usual) <= 0.2 * usual) > 0.8 else 0.0
+def is_resistance(title: str) -> bool:
+    """Also Tasmota's `BME680.Gas`."""
+    return re.search(r"resist|regis|ohm|ω|gas.?res|bme6\d\d\W.*gas$", title, re.IGNORECASE) is not None
