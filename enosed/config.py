@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from enose_drivers.driver import Context, Driver, DriverSettings
 from enosed.errors import BadInput
@@ -35,6 +35,7 @@ class Config(BaseModel):
 
     state_dir: Path = Path("state")
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+    history_mib: int = Field(256, ge=16, le=1 << 20)
     mqtt: MqttSettings | None = None
     sensors: dict[str, DriverSettings] = {}
 

@@ -126,6 +126,9 @@ class Registry:
         index.history.pop()
         self._save(index)
 
+    def deactivate(self) -> None:
+        self._save(Index(models=self.usable_index().models))
+
     def tidy(self) -> None:
         """Note the arrival of models that were stored and not activated, and keep to the cap."""
         self._save(self.usable_index())

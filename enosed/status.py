@@ -11,8 +11,10 @@ WARMING = "Waiting for the sensor to warm up"
 """The first step of a recording on a cold sensor."""
 
 JobKind = Literal["recording", "training"]
-NoticeKind = Literal["recorded", "forgotten", "trained", "activated", "kept", "baseline_reset", "stopped", "failed"]
-"""`kept`: a model was trained but scored worse, so the old one stays."""
+NoticeKind = Literal[
+    "recorded", "unusable", "forgotten", "edited", "trained", "activated", "kept", "baseline_reset", "stopped", "failed"
+]
+"""`kept`: a model was trained but scored worse, so the old one stays. `unusable`: a recording is of no use."""
 
 
 def _with_answer(given: Any) -> Any:
@@ -71,7 +73,7 @@ class SensorStatus(Message):
     layout: Layout | None = None
     """The last one seen, also while offline and across restarts."""
     time: float | None = None
-    """Of the latest reading. This and the next six are empty while offline."""
+    """Of the latest reading. This and the next eight are empty while offline."""
     values: dict[str, float | None] = {}
     warming: bool = False
     warmup: float | None = None
@@ -79,6 +81,8 @@ class SensorStatus(Message):
     phase: Phase | None = None
     verdict: JsonVerdict | None = None
     air_changed: bool = False
+    odour: float | None = None
+    odour_rising: bool = False
     readings: int = 0
     """How many since the start."""
     model: ModelStatus | None = None
@@ -107,7 +111,8 @@ class SensorStatus(Message):
         if not self.online:
             return "offline" if self.problem else "starting"
         wait = f", {int(self.warmup) // 60}:{int(self.warmup) % 60:02} left" if self.warmup else ""
-        return f"{self.phase or 'starting'}{wait}{', air changed' if self.air_changed else ''}"
+        flags = ", air changed" * self.air_changed + ", odour rising" * self.odour_rising
+        return f"{self.phase or 'starting'}{wait}{flags}"
 
 
 class Reply(Message):
@@ -122,3 +127,42 @@ class Reply(Message):
 class StatusReply(Reply):
     broker: BrokerStatus | None
     sensors: dict[str, SensorStatus]
+
+
+class RecordingStatus(Message):
+    id: str
+    label: str
+    category: str | None
+    freshness: str | None
+    group: str
+    day: str
+    """Or the group, for a recording that was not made here."""
+    seconds: float
+    """Of the labelled stretch."""
+    strength: float | None
+    usable: bool
+    problem: str | None
+    path: str
+
+
+class RecordingsReply(Reply):
+    recordings: list[RecordingStatus]
+
+
+class Batch(Message):
+    run: int
+    """The readings' own times can be compared only within one."""
+    layout: Layout
+    readings: list[list[float | None]]
+    """Each one's Unix time, its own time, its warm-up, and its values."""
+    events: list[tuple[float, dict[str, Any]]]
+
+
+class HistoryReply(Reply):
+    start: float
+    end: float
+    layout: Layout | None
+    """That of the period's newest reading."""
+    batches: list[Batch]
+    after: int | None
+    """If there is more, ask again with this and the two Unix times."""

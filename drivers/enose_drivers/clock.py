@@ -5,15 +5,24 @@ import time
 from datetime import datetime
 
 
+def _uptime() -> float:
+    """On Linux it counts on while a laptop sleeps."""
+    return time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
+
+
 class Clock:
     """Seconds since its creation, running `speed` times as fast as real time. It never jumps."""
 
     def __init__(self, speed: float = 1.0) -> None:
         self.speed = speed
-        self._origin = time.monotonic()
+        self._origin = _uptime()
 
     def now(self) -> float:
-        return (time.monotonic() - self._origin) * self.speed
+        return (_uptime() - self._origin) * self.speed
+
+    def epoch(self) -> float:
+        """The Unix time of its zero. That moves when the wall clock is set, as on a Pi some time after its boot."""
+        return time.time() - (_uptime() - self._origin)
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds / self.speed)

@@ -18,7 +18,9 @@ from enosed.errors import Failure
 from enosed.status import WARMING, JobProgress, Reply
 
 LOCK_TIMEOUT = 10.0
-_JOBS = {"record": "recording", "train": "training", "refresh": "training", "correct": "training"}
+_JOBS = {"record": "recording"} | dict.fromkeys(
+    ("train", "refresh", "correct", "label", "forget", "remove", "rename"), "training"
+)
 _WHY_WAIT = (
     "A cold sensor drifts, so the recording starts once it is warm. A running daemon keeps it warm between recordings. "
     "For a heated sensor, `warmup_seconds` in its table of the configuration sets the wait."
@@ -28,16 +30,21 @@ Show = Callable[[JobProgress], None]
 
 
 def run_command(config: Config, command: str, sensor: str, **arguments: Any) -> None:
-    """Run it to its end, showing progress, and print the reply. A signal stops a job, and keeps a recording."""
+    """Print the reply."""
+    reply = ask(config, command, sensor, **arguments)
+    if reply.kind == "stopped":
+        raise Failure(reply.message)
+    echo(reply.message)
+
+
+def ask(config: Config, command: str, sensor: str, **arguments: Any) -> Reply:
+    """Run it to its end, showing progress. A signal stops a job, and keeps a recording."""
     config.sensor(sensor)
     config = config.model_copy(update={"mqtt": config.mqtt and config.mqtt.unlocked()})  # while it may still be root
     become_owner(config.state_dir)
     arguments = {"sensor": sensor} | {key: value for key, value in arguments.items() if value is not None}
     with _progress(bell=bool(arguments.get("guided"))) if command in _JOBS else nullcontext(lambda _: None) as show:
-        reply = _run_anywhere(config, command, arguments, show)
-    if reply.kind == "stopped":
-        raise Failure(reply.message)
-    echo(reply.message)
+        return _run_anywhere(config, command, arguments, show)
 
 
 @contextmanager

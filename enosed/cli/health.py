@@ -47,6 +47,8 @@ def facts(status: SensorStatus) -> Iterator[tuple[str, str]]:
         yield "verdict", verdict.describe()
         votes = ", ".join(f"{voter}: {vote}" for voter, vote in verdict.votes.items())
         yield "votes", votes + (f"; runner-up: {verdict.runner_up}" if verdict.runner_up else "")
+    if status.odour is not None:
+        yield "odour", f"{status.odour:.2f}{', rising' * status.odour_rising}"
     model = status.model
     yield "model", f"{model.id}, {model.summary}" if model else status.model_problem or "none, so phases only"
     for job, progress in (("recording", status.recording), ("training", status.training)):

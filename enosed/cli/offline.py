@@ -20,7 +20,7 @@ from enose_models.model import Model
 from enosed.api.models import model_path
 from enosed.cli.options import PATH, label_options, order_option, reading_options, together
 from enosed.cli.output import echo, progress_bar
-from enosed.core.events import AirChange, Event, PhaseChange, Verdict
+from enosed.core.events import AirChange, Event, Odour, PhaseChange, Verdict
 
 files_argument = click.argument(
     "files", metavar="FILE...", nargs=-1, required=True, type=click.Path(readable=False, path_type=str)
@@ -148,6 +148,8 @@ def _show(title: str, recording: Recording, events: Iterable[Event], has_model: 
 def _words(event: Event) -> str:
     if isinstance(event, PhaseChange):
         return event.phase.value
+    if isinstance(event, Odour):
+        return f"odour {event.strength:.2f}{', rising' * event.rising}"
     if isinstance(event, AirChange):
         return click.style("the air has changed" if event.changed else "the air is steady again", dim=True)
     return f"  {click.style(printable(event.describe()), fg='yellow' if event.reason else 'green', bold=True)}"

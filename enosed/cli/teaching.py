@@ -40,9 +40,8 @@ def record(
 ) -> None:
     """Add a labelled recording to a sensor's dataset.
 
-    It works whether or not the daemon runs. It waits for the sensor to warm up: 30 minutes for a cold BME688, unless
-    its `warmup_seconds` says otherwise. Ctrl-C ends it early and keeps what has been recorded. The label `air` means
-    clean air.
+    It goes on until the smell has settled, which takes a BME688 up to half an hour. Ctrl-C ends it early and keeps what
+    has been recorded. The label `air` means clean air. With no daemon, it first waits for the sensor to warm up.
     """
     config.sensor(sensor)
     label = labels.clean(label)
@@ -58,10 +57,10 @@ def record(
 @click.argument("label")
 @label_options
 def correct(config: Config, sensor: str, label: str, **words: str | None) -> None:
-    """Tell the daemon what its last verdict should have been.
+    """Say what the last smell was, even if it has gone.
 
-    The readings behind that verdict join the sensor's dataset under LABEL, and a model is trained. It is activated only
-    if it scores no worse than the active one.
+    It joins the sensor's dataset under LABEL, in place of any earlier correction, and a model is trained. That is
+    activated only if it scores no worse than the active one.
     """
     run_command(config, "correct", sensor, label=label, **words)
 
@@ -71,7 +70,7 @@ def correct(config: Config, sensor: str, label: str, **words: str | None) -> Non
 def forget(config: Config, sensor: str) -> None:
     """Take the last recording out of a sensor's dataset.
 
-    For a wrong label or a spoilt sample. The recording's file is kept.
+    Or drop the one under way. If the active model has learnt it, that model goes too.
     """
     run_command(config, "forget", sensor)
 
@@ -140,3 +139,15 @@ def reset(config: Config, sensor: str) -> None:
     If the sensor is offline or no daemon runs, the stored baseline is forgotten instead.
     """
     run_command(config, "reset_baseline", sensor)
+
+
+@click.group()
+def odour() -> None:
+    """Change what a sensor takes for its usual air."""
+
+
+@odour.command("reset")
+@sensor_options
+def reset_odour(config: Config, sensor: str) -> None:
+    """Take the present air for the usual air, which ends an alarm."""
+    run_command(config, "reset_odour", sensor)

@@ -15,7 +15,7 @@ from enose_models.taxonomy import AIR, LABEL, STAGES, format_label
 from enosed.core import params
 from enosed.core.detector import Motion, Observation
 from enosed.core.events import LabelPath, Verdict
-from enosed.core.memory import Memory
+from enosed.core.memory import Ageing, Memory
 from enosed.core.preprocess import is_usable
 from enosed.core.segmenter import Block
 
@@ -46,19 +46,30 @@ class FeatureExtractor:
         self.channels = [layout.gas.index(layout.columns[column]) for column in self._columns[: len(spec.channels)]]
         """Where the model's channels stand among the stream's gas channels."""
         self._memory: Memory | None = None
+        self._names = [layout.gas[channel] for channel in self.channels]
+        self._ageing: Ageing | None = None
         self._reading = np.zeros(len(self._columns))
 
-    def restart(self) -> None:
-        self._memory = None
+    @property
+    def ageing(self) -> Ageing | None:
+        return self._memory.ageing(self._names) if self._memory else self._ageing
+
+    def restart(self, ageing: Ageing | None = None) -> None:
+        self._ageing, self._memory = ageing or self.ageing, None
 
     def resume(self, other: "FeatureExtractor") -> None:
         """Take over another model's memory of this stream, so that a new model does not cost the hours."""
         if other._memory and other.channels == self.channels:
             self._memory = other._memory
             self._memory.rescale(self._scale)
+        else:
+            self._ageing = other.ageing
 
     def samples(self, block: Block) -> Batch:
-        self._memory = self._memory or Memory(self.channels, self._scale, block.frames.values[0])
+        if self._memory is None:
+            self._memory = Memory(self.channels, self._scale, block.frames.values[0])
+            if self._ageing:
+                self._memory.resume(self._ageing, self._names)
         readings = np.array([stamp.reading.values for stamp in block.stamps]).take(self._columns, axis=1)
         for row in np.flatnonzero(~is_usable(readings).all(axis=1)):
             readings[row] = np.where(

@@ -1,7 +1,7 @@
 """What the core tells the world. `enosed replay --json` and MQTT both carry `as_dict()`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -50,6 +50,21 @@ class AirChange:
 
     def as_dict(self) -> dict[str, Any]:
         return {"event": "air", "source": self.source, "time": self.time, "changed": self.changed}
+
+
+@dataclass(frozen=True, slots=True)
+class Odour:
+    """It needs no model."""
+
+    source: str
+    time: float
+    strength: float
+    """How far the air is from the usual air: about 0.7 when the channels have doubled or halved."""
+    rising: bool
+    """Whether an odour has built up over hours, and not gone."""
+
+    def as_dict(self) -> dict[str, Any]:
+        return {"event": "odour", **asdict(self)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,4 +119,4 @@ class Verdict:
         }
 
 
-Event = PhaseChange | AirChange | Verdict
+Event = PhaseChange | AirChange | Odour | Verdict

@@ -1,6 +1,7 @@
 """The signal's past at several time scales, from seconds to hours, as moving averages. It never holds a clock."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -23,6 +24,14 @@ def moving_averages(start: Floats, values: Floats, rates: Floats) -> Floats:
     kept = np.cumprod(1 - rates, axis=0)[:, :, None]
     averages: Floats = kept * (start + np.cumsum(values * (rates[:, :, None] / kept), axis=0))
     return averages
+
+
+@dataclass(frozen=True)
+class Ageing:
+    """The long trends, as they outlive a break or a restart."""
+
+    channels: dict[str, list[float]]
+    """Each one's last value, its value when the smell had arrived, and the long averages."""
 
 
 class Memory:
@@ -58,6 +67,18 @@ class Memory:
         self._arrival = [convert(level) for level in self._arrival]
         self._lagging, self._arrived, self._rested = map(convert, (self._lagging, self._arrived, self._rested))
         self._scale = scale
+
+    def ageing(self, names: Sequence[str]) -> Ageing:
+        rows = np.vstack((self._scale * np.sinh([self._averages[-2], self._arrived]), self._long_averages))
+        return Ageing(dict(zip(names, rows.T.tolist(), strict=True)))
+
+    def resume(self, ageing: Ageing, names: Sequence[str]) -> None:
+        """If the stream starts again in the smell that it was in."""
+        if ageing.channels.keys() >= set(names):
+            rows = np.array([ageing.channels[name] for name in names]).T
+            last, arrived = np.arcsinh(rows[:2] / self._scale)
+            if size(self._arrived - last) < params.NEW_SMELL:
+                self._arrived, self._long_averages = arrived, rows[2:]
 
     def summarise(self, block: Block) -> Floats:
         """Frame by summary row by channel."""

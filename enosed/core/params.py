@@ -56,6 +56,10 @@ LEAD_IN = 4
 """Steady frames before an onset that make them a reference. With fewer, the stream began in mid-movement."""
 NEAR_REFERENCE = 0.05
 """Any nearer is no exposure. Measured: the weakest samples of the twin boards lie just beyond."""
+LEAST_RESPONSE = 0.1
+"""A smaller change of level may be the air's own, so it does not mark where a sample came."""
+LEAST_DAMP_RESPONSE, DAMP_SWING = 0.25, 8.0
+"""The same where the humidity swings by so many points, as with a fridge's compressor and door. From the simulator."""
 MIXED = 0.25
 """A further movement by this share of the response is another smell, whose own arrival was not seen. A guess."""
 RECOVERED = 0.3
@@ -109,3 +113,20 @@ SUDDEN_CHANGE, GRADUAL_CHANGE, CHANGE_OVER = 0.1, 0.5, 0.07
 """Differences that raise the signal after an onset and without one, and that lower it again."""
 SWINGS = 3.0
 """On top of that, a change must exceed this many times the air's usual swing, such as a compressor's."""
+
+# Odour. Changes are the root mean square over all channels.
+ODOUR_SAMPLE, ODOUR_STEP, ODOUR_MEDIANS = 55.0, 570.0, 7
+"""A frame a minute, their median every ten, and the median of seven of those, which no door or compressor moves."""
+NOTICEABLE = 0.05
+"""A change of strength that is reported. A compressor makes about that much."""
+FASTEST_CREEP = 0.3 / 3600
+"""A second. Anything faster is a step. Measured: beef at room temperature reaches two thirds of it."""
+ODOUR_RISING, ODOUR_GONE, RISING_SECONDS = 0.25, 0.15, 7200.0
+"""The build-up that raises the alarm once it has stood for so long, and that lowers it again."""
+TAKEN_OUT = 2.0
+"""A step back takes so many times its size, as a share, off the build-up: food that is eaten takes its ageing along.
+Chosen on the simulator."""
+HABIT_SECONDS, CLEANER_SECONDS = 2 * 86400.0, 3 * 3600.0
+"""Over which a step becomes usual, and air that is known to be cleaner, as on a chip that is burning in."""
+DRIFT_MEMORY = 20 * 86400.0
+"""Over which a build-up becomes usual while there is no alarm. That forgives a drift of one per cent a day."""

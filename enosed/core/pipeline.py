@@ -17,7 +17,9 @@ from enosed.core import params
 from enosed.core.baseline import Baseline, ChangeDetector
 from enosed.core.classifier import Due, StreamClassifier
 from enosed.core.detector import Metric, Motion, Observation
-from enosed.core.events import AirChange, Event, Phase, PhaseChange, Verdict
+from enosed.core.events import AirChange, Event, Odour, Phase, PhaseChange, Verdict
+from enosed.core.memory import Ageing
+from enosed.core.odour import OdourMonitor, OdourState
 from enosed.core.phases import Cue, PhaseMachine
 from enosed.core.segmenter import Block, Break, Segmenter
 
@@ -50,6 +52,8 @@ class Pipeline:
         self.confirmed = -inf
         """The last time at which a steady signal bore that verdict out."""
         self.air_changed = False
+        self.odour = OdourMonitor(layout)
+        self._ageing: Ageing | None = None
         self._phases = PhaseMachine()
         self._baseline = Baseline(layout.gas, baseline)
         self._segmenter = Segmenter(layout)
@@ -75,6 +79,14 @@ class Pipeline:
     def baseline(self) -> dict[str, float] | None:
         """The clean air in force, by channel, in the channels' own units."""
         return self._baseline.as_dict()
+
+    @property
+    def ageing(self) -> Ageing | None:
+        return self._classifier.extractor.ageing if self._classifier else self._ageing
+
+    def resume(self, odour: OdourState | None, ageing: Ageing | None) -> None:
+        """Take up the hours that an earlier pipeline has seen. Call it before the first model and reading."""
+        self.odour, self._ageing = OdourMonitor(self.layout, odour), ageing
 
     def step(self, reading: Reading) -> list[Event]:
         """A reading in calm air is kept until a frame is due, since a block costs little more than one frame.
@@ -102,6 +114,8 @@ class Pipeline:
             self._segmenter.watch(channels, spec, home)
             if self._classifier:
                 new.extractor.resume(self._classifier.extractor)
+            else:
+                new.extractor.restart(self._ageing)
         else:
             self._segmenter.watch(None, home=home)
         self._classifier, self._decision, self.verdict = new, None, None
@@ -114,8 +128,13 @@ class Pipeline:
         self._baseline.values = self._values.copy()
         self._segmenter.set_home(self._baseline.values)
         self._declared_clean = self._baseline.values
-        self._segmenter.hurried = True
+        self.reset_odour()
         return True
+
+    def reset_odour(self) -> None:
+        """Take the present air for the usual air."""
+        self.odour.reset()
+        self._segmenter.hurried = True
 
     def _events(self, items: Iterable[Block | Break]) -> Iterator[Event]:
         for item in items:
@@ -156,6 +175,8 @@ class Pipeline:
             else:
                 change.update(values, seen.metric, seconds, self.phase in (Phase.TRANSIENT, Phase.RECOVERING))
             yield from self._report_change(time)
+            if self.odour.is_due(time) and self.phase not in (None, Phase.WARMING):
+                yield from self._report_odour(time, np.where(block.frames.missing[index], np.nan, values))
             if decision and lasts and cue in (Cue.SMELL, Cue.CLEAN):
                 yield from self._report(decision, seen, time)
         self._values, seen = block.frames.values[-1], block.observations[-1]
@@ -216,6 +237,10 @@ class Pipeline:
         if self.air_changed != bool(self._change and self._change.changed):
             self.air_changed = not self.air_changed
             yield AirChange(self.source, time, self.air_changed)
+
+    def _report_odour(self, time: float, values: Floats) -> Iterator[Event]:
+        if self.odour.update(time, values):
+            yield Odour(self.source, time, self.odour.strength or 0.0, self.odour.rising)
 
     def _report(self, decision: Decision, seen: Observation, time: float) -> Iterator[Event]:
         """In clean air there is nothing to report but `air`, or that it no longer stands."""

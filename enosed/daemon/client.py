@@ -14,7 +14,7 @@ from enose_drivers.reading import Layout, Reading
 from enosed.daemon import protocol
 from enosed.daemon.protocol import MAX_REQUEST_BYTES, CommandRequest, Refused, SensorRemoved, StreamedReading
 from enosed.errors import BadInput, Failure
-from enosed.status import JobProgress, Message, Notice, Reply, SensorStatus, StatusReply
+from enosed.status import HistoryReply, JobProgress, Message, Notice, RecordingsReply, Reply, SensorStatus, StatusReply
 
 TIMEOUT = 30.0
 """Seconds to wait for the daemon's first line."""
@@ -22,6 +22,7 @@ _KINDS: dict[str, type[Message]] = {
     kind.model_fields["event"].default: kind
     for kind in (Reply, Refused, JobProgress, SensorStatus, StreamedReading, Notice, SensorRemoved)
 }
+_REPLIES: dict[str, type[Reply]] = {"status": StatusReply, "history": HistoryReply, "recordings": RecordingsReply}
 
 
 class NotRunning(Failure):
@@ -54,7 +55,7 @@ class DaemonClient:
             raise BadInput("The command holds a character that is not text. Type it again.") from None
         if len(request) > MAX_REQUEST_BYTES:
             raise BadInput(f"The command is longer than {MAX_REQUEST_BYTES} bytes. Use shorter words.")
-        kinds = _KINDS | {"reply": StatusReply} if command == "status" else _KINDS
+        kinds = _KINDS | {"reply": _REPLIES.get(command, Reply)}
         with self._connect() as connection, connection.makefile("rb") as lines:
             try:
                 connection.sendall(request)

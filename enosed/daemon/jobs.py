@@ -13,9 +13,14 @@ class Job(ABC):
     task: asyncio.Task[tuple[NoticeKind, str] | Exception]
     """Set by the sensor that runs it."""
 
+    preface = ""
+    """What its command did before it, to be told with its ending."""
+
     def __init__(self, sensor: str, bus: EventBus, step: str) -> None:
         self._change, self._bus = StatusChange(sensor), bus
         self.progress = JobProgress(step=step)
+        self.attended = False
+        """Whether a client follows its progress."""
         self.stopping = asyncio.Event()
         """Set to end the job early. It keeps what is worth keeping."""
 

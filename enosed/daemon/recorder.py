@@ -1,48 +1,47 @@
-"""Recording a labelled sample from the live readings."""
+"""Recording a labelled sample: it leads the user, and notes which stretch of the history holds the smell."""
 
 import asyncio
-import io
 import math
 from contextlib import suppress
 
-from enose_drivers.clock import timestamp
-from enose_drivers.files import RecordingWriter
-from enose_drivers.reading import Reading
-from enosed import labels
+from enose_drivers.reading import Reading, Recording
 from enosed.bus import DaemonEvent, NewReading
+from enosed.daemon.filing import MAX_VALUES, Labelling
 from enosed.daemon.jobs import Job
 from enosed.daemon.sampling import SamplingProtocol
 from enosed.daemon.sensor import Sensor
-from enosed.daemon.spool import Labelling, Spool
-from enosed.errors import Failure
+from enosed.daemon.spool import Spool, Unfinished
+from enosed.errors import Failure, describe
 from enosed.status import WARMING, NoticeKind
 from enosed.tasks import on_disk
 
-FLUSH_EVERY = 2.0
+FLUSH_EVERY = 5.0
 """Real seconds: the most that a power cut costs."""
 LONGEST_FALSE_START = 5.0
 """Seconds that a recording waits for a sensor that would not open: two more attempts."""
 LONGEST_OUTAGE = 60.0
-"""Seconds that a recording waits for a sensor that has dropped out, or has to warm up again."""
-MAX_VALUES = 1_000_000
-"""Ends a recording before it is too large to read back on a Pi: two days of a BME688, or 17 hours of a ChemPro."""
+"""Seconds that a recording waits for a sensor that has dropped out, or has to warm up."""
 
 
 class Recorder(Job):
     kind = "recording"
 
-    def __init__(self, sensor: Sensor, labelling: Labelling, protocol: SamplingProtocol) -> None:
+    def __init__(self, sensor: Sensor, labelling: Labelling, protocol: SamplingProtocol, heats: bool) -> None:
+        """With `heats`, the sensor is on only for this recording, so there is no warmer moment to ask for."""
         super().__init__(sensor.name, sensor.bus, "Waiting for the sensor")
-        self.sensor, self._labelling, self._protocol, self._clock = sensor, labelling, protocol, sensor.clock
-        self.spool = Spool.new(sensor.folder)
-        self._text = io.StringIO()
-        self._writer: RecordingWriter | None = None
+        self.sensor, self._protocol, self._clock, self._heats = sensor, protocol, sensor.clock, heats
+        self.unfinished = Unfinished(**labelling.model_dump())
+        self._spool = Spool.new(sensor.folder)
         self._last: Reading | None = None
         self._values = 0
-        self._unattended = False
         self._paused_since: float | None = None
         self._timeout = LONGEST_FALSE_START
         self._cut_short: str | None = None
+        self._discarded = False
+
+    def discard(self) -> None:
+        self._discarded = True
+        self.stopping.set()
 
     def _on_event(self, event: DaemonEvent) -> None:
         if isinstance(event, NewReading) and not self.stopping.is_set():
@@ -71,31 +70,36 @@ class Recorder(Job):
 
     def on_client_gone(self) -> None:
         """With nobody to follow the steps, or after a warm-up, the label would go to whatever air is there by then."""
-        self._unattended = True
-        warming = self.sensor.reading is not None and self.sensor.reading.warmup > 0
-        if self._protocol.guided or (warming and not self._protocol.sampled):
+        self.attended = False
+        if self._protocol.guided:
             self.stopping.set()
 
     async def work(self) -> tuple[NoticeKind, str]:
+        sensor, filed = self.sensor, None
         try:
-            with self.sensor.bus.subscribed(self._on_event, self.sensor.name):
+            with sensor.bus.subscribed(self._on_event, sensor.name):
                 self._check_online()
+                if sensor.reading and sensor.reading.warmup:
+                    self._wait_for_warmth(sensor.reading.warmup)
                 await self._until_the_end()
+            if self._discarded:
+                await on_disk(self._spool.discard)
+                return "stopped", f"The recording of {self.unfinished.label} was dropped."
             await self._flush()
-            delivered = await on_disk(self.spool.deliver, self.sensor.folder.dataset)
-        except OSError as error:
+            filed = await on_disk(self._spool.deliver, sensor.folder.dataset, sensor.history.store)
+        except (OSError, Failure) as error:
             raise Failure(
-                f"Cannot write in {self.sensor.folder.path}: {error.strerror}. Once that is cured, what was saved so "
-                "far joins the dataset at the next start or training."
+                f"{describe(error)} Once that is cured, what was saved so far joins the dataset at the next start or "
+                "training."
             ) from None
-        if delivered is None and self._cut_short:
-            raise Failure(f"Nothing was recorded: {self._cut_short}")
-        if delivered is None:
+        remark = self._protocol.remark
+        if filed is None and (self._cut_short or remark):
+            raise Failure(f"Nothing was recorded: {self._cut_short or remark}")
+        if filed is None:
             return "stopped", "The recording was stopped before the sample. Nothing was kept."
-        await self.sensor.recount()
-        entry, recording = delivered
-        span = recording.times[-1] - recording.times[0]
-        return "recorded", f"Recorded {entry.label}: {len(recording)} readings in {span:.0f} s.{self._remarks()}"
+        await sensor.recount()
+        remark = f"It ended early: {self._cut_short.rstrip('.')}." if self._cut_short else remark
+        return filed.kind, f"{filed.describe('Recorded', sensor.history.now())} {remark}".strip()
 
     async def _until_the_end(self) -> None:
         while not self.stopping.is_set():
@@ -103,30 +107,31 @@ class Recorder(Job):
                 async with asyncio.timeout(FLUSH_EVERY):
                     await self.stopping.wait()
             if self._paused_since is not None and self._clock.now() - self._paused_since > self._timeout:
-                self._end(self.sensor.problem or "the sensor had to warm up again")
+                self._end(self.sensor.problem or f"the sensor had to warm up{' again' if self._last else ''}")
             await self._flush()
 
     def _wait_for_warmth(self, seconds: float) -> None:
-        """Before the first row it may take any time. After it, the sample will not stay there for a whole warm-up."""
+        """No sample stays for a whole warm-up. Only a user who is told when to present it can wait that long."""
         left = f", {math.ceil(seconds / 60)} min left" if math.isfinite(seconds) else ""
         self.report(f"{WARMING}{left}", self._protocol.done)
-        if self._last is None:
+        self._timeout = LONGEST_OUTAGE
+        if self._last is None and self.attended and (self._heats or self._protocol.guided):
             self._paused_since = None
-            if self._unattended:
-                self.stopping.set()
+        elif self._last is None and LONGEST_OUTAGE < seconds < math.inf:
+            self._end(f"{self.sensor.name} is warming up{left}. Record once it is warm.")
         elif self._paused_since is None:
             self._paused_since = self._clock.now()
 
     def _keep(self, reading: Reading) -> None:
-        pipeline = self.sensor.pipeline
-        assert pipeline is not None
-        if self._writer is None:
-            self._writer = RecordingWriter(self._text, reading.layout, start=timestamp(), baseline=pipeline.baseline)
-        self._writer.write(reading)
+        sensor = self.sensor
+        if self._last is None:
+            self.unfinished.run, self.unfinished.baseline = sensor.history.run_of(sensor.name), sensor.baseline
+            latest = sensor.latest()
+            self._protocol.begin(Recording(latest.layout, latest.times[:-1], latest.values[:-1]), sensor.clean_air)
         passed = 0.0 if self._last is None or self._paused_since is not None else reading.time - self._last.time
         self._last, self._paused_since = reading, None
         self._values += len(reading.values)
-        self._protocol.advance(passed, pipeline.phase)
+        self._protocol.advance(reading, passed)
         self.report(self._protocol.instruction, self._protocol.done)
         if self._protocol.finished:
             self.stopping.set()
@@ -139,13 +144,11 @@ class Recorder(Job):
             self.stopping.set()
 
     async def _flush(self) -> None:
-        if text := self._text.getvalue():
-            self._text.seek(0)
-            self._text.truncate()
-            await on_disk(self.spool.append, text, self._labelling if self._protocol.sampled else None)
-
-    def _remarks(self) -> str:
-        remarks = f" It ended early: {self._cut_short.rstrip('.')}." if self._cut_short else ""
-        if not self._protocol.smelt and self._labelling.label != labels.AIR:
-            remarks += " The nose took all of it for clean air. If the sample was too far away, forget this recording."
-        return remarks
+        """Nothing is noted until the sample has come: clean air alone must not get its name."""
+        protocol = self._protocol
+        if self._last and protocol.sample and (span := (protocol.first, self._last.time)) != self.unfinished.span:
+            stretch = protocol.sample if protocol.guided else None
+            noted = self.unfinished.model_copy(update={"span": span, "stretch": stretch, "air_before": protocol.guided})
+            await self.sensor.history.flush()
+            await on_disk(self._spool.save, noted)
+            self.unfinished = noted

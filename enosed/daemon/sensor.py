@@ -16,7 +16,7 @@ from enose_models.errors import ModelError
 from enose_models.model import Model
 from enosed.bus import EventBus, NewReading, StatusChange
 from enosed.core.classifier import check_model
-from enosed.core.events import AirChange, Event, Phase, PhaseChange
+from enosed.core.events import AirChange, Event, Odour, PhaseChange
 from enosed.core.pipeline import Pipeline
 from enosed.daemon.jobs import Job
 from enosed.daemon.ring_buffer import RingBuffer
@@ -24,6 +24,7 @@ from enosed.daemon.spool import Spool
 from enosed.daemon.state import SensorFolder, StateStore
 from enosed.daemon.supervisor import Item, Supervisor
 from enosed.errors import EXPECTED, Failure, describe
+from enosed.history.writer import History
 from enosed.registry import Registry
 from enosed.status import JobKind, ModelStatus, Notice, NoticeKind, SensorStatus
 from enosed.tasks import has_crashed, on_disk, start_logged
@@ -41,8 +42,15 @@ class Sensor:
     """Create it while holding its folder's lock. The device stays closed until `start`."""
 
     def __init__(
-        self, settings: DriverSettings, folder: SensorFolder, build: DriverFactory, clock: Clock, bus: EventBus
+        self,
+        settings: DriverSettings,
+        folder: SensorFolder,
+        build: DriverFactory,
+        clock: Clock,
+        bus: EventBus,
+        history: History,
     ) -> None:
+        self.history = history
         self.name, self.settings, self.folder, self.clock, self.bus = folder.path.name, settings, folder, clock, bus
         self.log = structlog.get_logger().bind(sensor=self.name)
         self.registry = Registry(folder.models)
@@ -60,7 +68,6 @@ class Sensor:
         self._supervisor = Supervisor(self.name, self._driver, clock, self._consume)
         self._task: asyncio.Task[None] | None = None
         self._ring_buffer: RingBuffer | None = None
-        """Stays after the sensor has gone offline, so that its last verdict can still be corrected."""
         self._models: tuple[str, ...] = ()
         self._model_status: ModelStatus | None = None
         self._registry_lock = asyncio.Lock()
@@ -72,6 +79,7 @@ class Sensor:
         self._logged_notes: dict[str, str] = {}
         self._next_check = -math.inf
         self._logged_verdict: object = None
+        self._logged_rising = False
         try:
             self._models = tuple(self.registry.usable_index().models)
             self._serve(self.registry.load_active())
@@ -99,12 +107,20 @@ class Sensor:
         return not has_crashed(self._task) and not self._supervisor.hung
 
     @property
-    def in_a_smell(self) -> bool:
-        """Whether the air is known to differ from clean air. With no baseline, a steady signal could be either."""
-        return bool(self.reading and self.pipeline and self.pipeline.baseline and self.pipeline.phase is Phase.STABLE)
+    def baseline(self) -> dict[str, float] | None:
+        return self.pipeline.baseline if self.pipeline else self._store.state.baseline
 
-    def behind_verdict(self) -> Recording | None:
-        return self._ring_buffer.behind_verdict() if self._ring_buffer else None
+    @property
+    def clean_air(self) -> dict[str, float] | None:
+        """The baseline, or else the air that the model was taught."""
+        spec = self.model.input_spec if self.model else None
+        taught = dict(zip(spec.channels, spec.air.tolist(), strict=True)) if spec and spec.air is not None else None
+        return self.baseline or taught
+
+    def latest(self) -> Recording:
+        """Call it while the sensor is online."""
+        assert self._ring_buffer
+        return self._ring_buffer.latest()
 
     def status(self) -> SensorStatus:
         reading, live = self.reading, self.pipeline if self.reading else None
@@ -122,6 +138,8 @@ class Sensor:
             phase=live.phase if live else None,
             verdict=live.verdict if live else None,
             air_changed=live.air_changed if live else False,
+            odour=live.odour.strength if live else None,
+            odour_rising=live.odour.rising if live else False,
             readings=self._readings,
             model=self._model_status,
             model_problem=self.model_problem,
@@ -158,6 +176,13 @@ class Sensor:
         for job in self.jobs.values():
             job.stopping.set()
 
+    async def end_job(self, kind: JobKind) -> Job | None:
+        """Stop it and wait for it, if there is one."""
+        if job := self.jobs.get(kind):
+            job.stopping.set()
+            await asyncio.wait([job.task])
+        return job
+
     async def _run_job(self, job: Job) -> tuple[NoticeKind, str] | Exception:
         ending: tuple[NoticeKind, str] | Exception
         try:
@@ -168,6 +193,10 @@ class Sensor:
                 self.log.exception(f"the {job.kind} failed")
         finally:
             del self.jobs[job.kind]
+        if job.preface and isinstance(ending, Exception):
+            ending = Failure(f"{job.preface} The {job.kind} failed. {describe(ending)}")
+        elif job.preface and isinstance(ending, tuple):
+            ending = ending[0], f"{job.preface} {ending[1]}"
         self.announce(*(("failed", describe(ending)) if isinstance(ending, Exception) else ending))
         return ending
 
@@ -180,11 +209,10 @@ class Sensor:
         left = await on_disk(list, Spool.left_in(self.folder))
         for spool in left if "recording" not in self.jobs else ():
             try:
-                if delivered := await on_disk(spool.deliver, self.folder.dataset):
-                    what = f"{len(delivered[1])} readings of {delivered[0].label}"
-                    self.announce("recorded", f"Recovered {what} from a recording that was cut short.")
+                if filed := await on_disk(spool.deliver, self.folder.dataset, self.history.store):
+                    self.announce(filed.kind, filed.describe("Recovered a cut recording of", self.history.now()))
             except EXPECTED as error:
-                self.log.warning("a cut recording could not be recovered", file=str(spool.rows), reason=str(error))
+                self.log.warning("a cut recording could not be recovered", file=str(spool.path), reason=str(error))
         await self.recount()
 
     # The model
@@ -197,6 +225,12 @@ class Sensor:
             self._serve(model)
             self._models = tuple((await on_disk(self.registry.usable_index)).models)
         return model
+
+    async def deactivate(self) -> None:
+        """Its models stay in the registry."""
+        async with self._registry_lock:
+            await on_disk(self.registry.deactivate)
+            self._serve(None)
 
     async def register(self) -> None:
         """List a model that has been stored and is not to be activated."""
@@ -239,14 +273,29 @@ class Sensor:
         """Take the present air for clean. While offline it forgets the baseline instead, and returns False."""
         live = self.pipeline if self.reading else None
         if live is None:
-            self.pipeline, self._store.state.baseline = None, None
+            await self.forget_air()
         elif not live.reset_baseline():
             raise Failure(f"{self.name} is still warming up, so the baseline is unchanged. Try again once it is warm.")
+        await self._save()
+        return live is not None
+
+    async def reset_odour(self) -> None:
+        if self.pipeline:
+            self.pipeline.reset_odour()
+        self._store.state.odour = None
+        await self._save()
+
+    async def forget_air(self) -> None:
+        """The next reading finds it as a new sensor would."""
+        state = self._store.state
+        self.pipeline = state.baseline = state.odour = state.ageing = None
+        await self._save()
+
+    async def _save(self) -> None:
         self._remember()
         await self._store.save()
         if self._store.problem:
             raise Failure(self._store.problem)
-        return live is not None
 
     def _consume(self, item: Item) -> None:
         if isinstance(item, Reading):
@@ -261,7 +310,8 @@ class Sensor:
             pipeline = self._new_pipeline(reading.layout)
         events = pipeline.step(reading)
         assert self._ring_buffer
-        self._ring_buffer.append(reading, pipeline)
+        self._ring_buffer.append(reading)
+        self.history.add(self.name, reading, now)
         self.reading = reading
         self._readings += 1
         warnings_changed = now >= self._next_check and self._check(self._ring_buffer, now)
@@ -281,14 +331,16 @@ class Sensor:
     def _remember(self) -> None:
         # A replayed file starts afresh each time, so that it gives the verdicts of `enosed replay`.
         if self.pipeline is not None and self.settings.driver != "replay":
-            self._store.state.baseline = self.pipeline.baseline
+            state, pipeline = self._store.state, self.pipeline
+            state.baseline, state.odour, state.ageing = pipeline.baseline, pipeline.odour.state, pipeline.ageing
 
     def _new_pipeline(self, layout: Layout) -> Pipeline:
-        """After a break as at a start: only the baseline carries over, so no old verdict can pass for new."""
+        """After a break as at a start: only what is remembered carries over, so no old verdict passes for new."""
         self._remember()
         (state := self._store.state).note_device(layout)
         baseline = self._driver.baseline or state.baseline
         self.pipeline = Pipeline(self.name, layout, None, baseline, self.settings.min_confidence)
+        self.pipeline.resume(state.odour, state.ageing)
         self._ring_buffer, self.problem = RingBuffer(layout), None
         self._serve(self.model, None if self.model else self.model_problem)
         return self.pipeline
@@ -296,18 +348,22 @@ class Sensor:
     def _publish(self, events: Iterable[Event]) -> None:
         for event in events:
             self._log_event(event)
+            self.history.add_event(event)
             self.bus.publish(event)
 
     def _check(self, ring_buffer: RingBuffer, now: float) -> bool:
         """Do the occasional chores. True if the warnings changed."""
         self._next_check = now + CHECK_EVERY
-        self._remember()
-        self._store.save_if_due(now)
+        if self._store.is_due(now, self.pipeline is not None and self.pipeline.baseline is not None):
+            self._remember()
+            self._store.start_saving(now)
         warnings = dict(self._driver.warnings)
         if stuck := ring_buffer.stuck():
             warnings["stuck"] = f"These channels have stopped moving: {', '.join(stuck)}. Check the sensor."
         if self._store.problem:
             warnings["disk"] = self._store.problem
+        if self.history.problem:
+            warnings["history"] = self.history.problem
         for kind in warnings.keys() - self._warnings.keys():
             if now - self._warned.get(kind, -math.inf) >= WARN_AGAIN_AFTER:
                 self._warned[kind] = now
@@ -325,6 +381,10 @@ class Sensor:
             self.log.info("phase", phase=event.phase.value)
         elif isinstance(event, AirChange):
             self.log.info("air", changed=event.changed)
+        elif isinstance(event, Odour):
+            if event.rising != self._logged_rising:
+                self._logged_rising = event.rising
+                self.log.info("odour", strength=event.strength, rising=event.rising)
         elif (gist := (event.answer, event.ambiguous, event.unknown)) != self._logged_verdict:
             self._logged_verdict = gist
             fields = event.answer._asdict() | {"withheld": event.reason, "confidence": event.confidence}

@@ -11,9 +11,10 @@ import structlog
 
 from enose_drivers.reading import Layout
 from enosed.bus import DaemonEvent, NewReading, StatusChange
-from enosed.core.events import AirChange, PhaseChange, Verdict
+from enosed.core.events import AirChange, Odour, PhaseChange, Verdict
 from enosed.daemon import protocol
-from enosed.daemon.commands import Host, run_to_end
+from enosed.daemon.commands import run_to_end
+from enosed.daemon.commands.base import Host
 from enosed.daemon.protocol import MAX_REQUEST_BYTES, SOCKET
 from enosed.errors import EXPECTED, FAILURES, BadInput, Failure, describe, exit_status
 from enosed.status import Message, Notice
@@ -154,5 +155,5 @@ class Forwarder:
                 self._send(protocol.SensorRemoved(source=source))
             case Notice():
                 self._send(event)
-            case PhaseChange() | AirChange() | Verdict():
+            case PhaseChange() | AirChange() | Odour() | Verdict():
                 self._send(protocol.StreamedEvent(**event.as_dict()))

@@ -19,9 +19,10 @@ from enosed.daemon.server import serving
 from enosed.daemon.state import SensorFolder, StateFolder
 from enosed.disk import InUse, locked
 from enosed.errors import EXPECTED, BadInput, Failure, describe
+from enosed.history.writer import History
 from enosed.mqtt.settings import MqttSourceSettings
 from enosed.status import BrokerStatus, Reply, SensorStatus
-from enosed.tasks import has_crashed, start_logged
+from enosed.tasks import cancel, has_crashed, start_logged
 from enosed.validation import suggest
 
 if TYPE_CHECKING:
@@ -53,7 +54,8 @@ class Daemon:
         self.sensors: dict[str, Sensor] = {}
         self.training_lock = asyncio.Lock()
         """One training at a time, as a Pi has memory for no more."""
-        self._drivers, self._one_shot = drivers or {}, one_shot
+        self.history = History(StateFolder(self.state_dir).history, config.history_mib << 20, self.clock)
+        self._drivers, self.one_shot = drivers or {}, one_shot
         self._locks: dict[str, ExitStack] = {}
         self._bridge: Bridge | None = None
         self._bridge_task: asyncio.Task[None] | None = None
@@ -64,9 +66,11 @@ class Daemon:
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
             StateFolder(self.state_dir).create()
-            if self._one_shot:
+            self._history_task = start_logged(self.history.run(), "history")
+            stack.push_async_callback(cancel, self._history_task)
+            if self.one_shot:
                 stack.push_async_callback(self._stop)
-                await self._open(self._one_shot, self.config.sensor(self._one_shot))
+                await self._open(self.one_shot, self.config.sensor(self.one_shot))
                 self._settled.set()
             else:
                 stack.enter_context(locked(self.state_dir, f"Another enosed is already running on {self.state_dir}."))
@@ -85,7 +89,8 @@ class Daemon:
 
     @property
     def healthy(self) -> bool:
-        return not has_crashed(self._bridge_task) and all(sensor.healthy for sensor in self.sensors.values())
+        crashed = has_crashed(self._bridge_task) or has_crashed(self._history_task)
+        return not crashed and all(sensor.healthy for sensor in self.sensors.values())
 
     def sensor(self, name: str) -> Sensor:
         if name not in self.sensors:
@@ -139,7 +144,7 @@ class Daemon:
             if new_broker:
                 await self._stop_bridge()
             await asyncio.gather(*(self._close(name) for name in self.sensors if name not in same))
-            self.config = config
+            self.config, self.history.cap = config, config.history_mib << 20
             self._bridge = self._bridge or self._new_bridge(config)
             for name in [*fresh, *(name for name in self.sensors if name not in config.sensors)]:
                 await self._replace(name, fresh.get(name))
@@ -171,10 +176,10 @@ class Daemon:
 
     async def _open(self, name: str, settings: DriverSettings) -> None:
         folder = StateFolder(self.state_dir).sensor(name)
-        with await _lock(folder, 0.0 if self._one_shot else LOCK_TIMEOUT) as lock:
+        with await _lock(folder, 0.0 if self.one_shot else LOCK_TIMEOUT) as lock:
             folder.sweep()
             build = self._drivers.get(name) or functools.partial(self._build, settings)
-            sensor = Sensor(settings, folder, build, self.clock, self.bus)
+            sensor = Sensor(settings, folder, build, self.clock, self.bus, self.history)
             await sensor.recover()
             self.sensors[name], self._locks[name] = sensor, lock.pop_all()
         self.bus.publish(StatusChange(name))
@@ -199,6 +204,7 @@ class Daemon:
     async def _stop(self) -> None:
         self._stopping = True
         await asyncio.gather(self._stop_bridge(), *map(self._close, self.sensors))
+        await self.history.try_flush()
 
 
 async def _lock(folder: SensorFolder, timeout: float) -> ExitStack:

@@ -17,6 +17,8 @@ from enose_drivers.driver import Context, is_same_chip
 from enose_drivers.errors import BadFile
 from enose_drivers.reading import Layout
 from enosed import stored
+from enosed.core.memory import Ageing
+from enosed.core.odour import OdourState
 from enosed.datasets import Entry, load_dataset
 from enosed.disk import InUse, locked, replacing
 from enosed.errors import EXPECTED, Failure
@@ -39,14 +41,16 @@ class SensorState(pydantic.BaseModel):
     chip: Any = None
     """The identity that a driver notes in its memory, if it can tell one."""
     baseline: dict[str, float] | None = None
-    """Belongs to `layout` and `chip`."""
+    """It and the next two belong to `layout` and `chip`."""
+    odour: OdourState | None = None
+    ageing: Ageing | None = None
 
     def note_device(self, layout: Layout) -> None:
         """The baseline goes with other gas channels, another heating or another chip."""
         before, chip = self.layout, self.driver.get("chip")
         same = before and set(before.gas) == set(layout.gas) and replace(before, columns=layout.columns) == layout
         if not same or not is_same_chip(self.chip, chip):
-            self.baseline = None
+            self.baseline = self.odour = self.ageing = None
         self.layout, self.chip = layout, chip
 
 
@@ -100,6 +104,10 @@ class StateFolder:
     def sensor(self, name: str) -> SensorFolder:
         return SensorFolder(self.path / "sensors" / name)
 
+    @property
+    def history(self) -> Path:
+        return self.path / "history.db"
+
     def last_error(self) -> str | None:
         """When and why the daemon last ended in failure. The journal may not outlive a reboot; this does."""
         try:
@@ -132,12 +140,12 @@ class StateStore:
         self._saving: asyncio.Task[None] | None = None
         self._lock = asyncio.Lock()
 
-    def save_if_due(self, now: float) -> None:
-        saved, state = self._saved, self.state
-        first = saved.layout != state.layout or (saved.baseline is None) != (state.baseline is None)
-        if (now >= self._due or (first and not self.problem)) and (self._saving is None or self._saving.done()):
-            self._due = now + SAVE_EVERY
-            self._saving = asyncio.create_task(self.save())
+    def is_due(self, now: float, has_baseline: bool) -> bool:
+        first = self._saved.layout != self.state.layout or (has_baseline and self._saved.baseline is None)
+        return (now >= self._due or (first and not self.problem)) and (self._saving is None or self._saving.done())
+
+    def start_saving(self, now: float) -> None:
+        self._due, self._saving = now + SAVE_EVERY, asyncio.create_task(self.save())
 
     async def save(self) -> None:
         async with self._lock:

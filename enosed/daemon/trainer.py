@@ -34,9 +34,12 @@ class Trainer(Job):
 
     kind = "training"
 
-    def __init__(self, sensor: Sensor, lock: asyncio.Lock, *, gated: bool, freshness_order: Sequence[str] = ()) -> None:
+    def __init__(
+        self, sensor: Sensor, lock: asyncio.Lock, *, gated: bool, freshness_order: Sequence[str] = (), preface: str = ""
+    ) -> None:
         super().__init__(sensor.name, sensor.bus, "Starting")
-        self.sensor, self._lock, self._gated, self._freshness_order = sensor, lock, gated, freshness_order
+        self.preface = preface
+        self.sensor, self._lock, self.gated, self._freshness_order = sensor, lock, gated, freshness_order
         self._out = sensor.folder.scratch / f"{secrets.token_hex(6)}{SUFFIX}"
         self._champion: Model | None = None
         """The active model, if the new one has to be no worse."""
@@ -60,7 +63,7 @@ class Trainer(Job):
             await sensor.recover()
             if not await on_disk(sensor.folder.entries):
                 raise BadInput(f"{sensor.name} has no recordings yet. Record each smell first, then train.")
-            self._champion = sensor.model if self._gated and not sensor.model_problem else None
+            self._champion = sensor.model if self.gated and not sensor.model_problem else None
             await on_disk(sensor.folder.scratch.mkdir, 0o777, True, True)
             against = sensor.registry.path(self._champion.id) if self._champion else None
             order = self._freshness_order or await on_disk(self._inherited_order)

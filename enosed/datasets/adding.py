@@ -18,7 +18,7 @@ import numpy as np
 from enose_drivers.files import read_recording, write_recording
 from enose_drivers.reading import Recording
 from enosed import labels
-from enosed.datasets.dataset import SKIP, Dataset, Entry, EntryMaker, relative_path
+from enosed.datasets.dataset import SKIP, Dataset, Entry, EntryMaker
 from enosed.datasets.manifest import NAME, Manifest
 from enosed.disk import locked, replacing, sync_folder
 from enosed.errors import BadInput
@@ -52,7 +52,7 @@ def add_recordings(folder: Path, additions: Iterable[Addition]) -> list[Added]:
 
     `additions` may be lazy, so that only one recording is in memory at a time.
     """
-    with ExitStack() as undo, _locked(folder, undo) as staging:
+    with ExitStack() as undo, editing(folder, undo) as staging:
         manifest = Manifest.read(folder / NAME) if (folder / NAME).exists() else Manifest(folder / NAME)
         make = EntryMaker(folder)
         listed = [make(record, place) for place, record in manifest.records()]
@@ -76,7 +76,7 @@ def add_recordings(folder: Path, additions: Iterable[Addition]) -> list[Added]:
             results.append(Added(entry, new, duplicate))
         if staged:
             _move_in(staged, undo)
-            _commit(manifest, staging, undo)
+            commit(manifest, staging, undo)
         return results
 
 
@@ -91,16 +91,8 @@ def copy_dataset(source: Dataset, folder: Path, origin: str) -> list[Added]:
     return add_recordings(folder, map(addition, source.entries))
 
 
-def withdraw_recording(folder: Path, entry: Entry) -> None:
-    """Take a recording out of the manifest. Its file stays."""
-    with ExitStack() as undo, _locked(folder, undo) as staging:
-        manifest = Manifest.read(folder / NAME)
-        manifest.remove(lambda record: (folder / relative_path(record)).absolute() == entry.path.absolute())
-        _commit(manifest, staging, undo)
-
-
 @contextmanager
-def _locked(folder: Path, undo: ExitStack) -> Iterator[Path]:
+def editing(folder: Path, undo: ExitStack) -> Iterator[Path]:
     """Hold the folder's lock, and yield an empty staging folder."""
     if folder.exists() and not folder.is_dir():
         raise BadInput(f"{folder} is a file. A dataset is a folder: give another path.")
@@ -175,7 +167,7 @@ def _move_in(staged: Mapping[Path, Path], undo: ExitStack) -> None:
         sync_folder(folder)
 
 
-def _commit(manifest: Manifest, staging: Path, undo: ExitStack) -> None:
+def commit(manifest: Manifest, staging: Path, undo: ExitStack) -> None:
     draft = staging / NAME
     with replacing(draft) as file:
         file.write(manifest.encoded())

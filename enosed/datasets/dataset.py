@@ -1,5 +1,6 @@
 """What a manifest says, checked and with its words unified."""
 
+import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Mapping
@@ -8,6 +9,7 @@ from math import inf
 from pathlib import Path
 
 from enose_drivers.cells import decimal_mark, number
+from enose_drivers.reading import Recording
 from enosed import labels
 from enosed.datasets.manifest import NAME, Manifest
 from enosed.errors import BadInput
@@ -33,6 +35,15 @@ class Entry:
     """The seconds, on the recording's clock, at which the sample came and went. None for the whole recording."""
 
     @property
+    def id(self) -> str:
+        """It outlasts a change of its words."""
+        return hashlib.sha256(ascii((self.path.parts[-2:], self.stretch)).encode()).hexdigest()[:6]
+
+    def says(self, column: str) -> bool:
+        """Whether a column such as `in_place` or `air_before` holds a yes."""
+        return self.extra.get(column, "").casefold() in ("yes", "true", "1")
+
+    @property
     def name(self) -> str:
         return self.path.name + self.span
 
@@ -49,6 +60,11 @@ class Dataset:
     def __repr__(self) -> str:
         names, groups = {entry.label for entry in self.entries}, {entry.group for entry in self.entries}
         return f"<Dataset {self.folder}: {len(self.entries)} rows, {len(names)} labels, {len(groups)} groups>"
+
+
+def digest_of(recording: Recording) -> str:
+    """By which a model lists what it was trained on."""
+    return hashlib.sha256(recording.times.tobytes() + recording.values.tobytes()).hexdigest()[:16]
 
 
 def load_dataset(folder: Path | str) -> Dataset:

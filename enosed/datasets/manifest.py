@@ -59,6 +59,11 @@ class Manifest:
         gone = {at for at, record in self._records() if unwanted(record)}
         self.rows = [row for at, row in enumerate(self.rows) if at not in gone]
 
+    def change(self, column: str, cell: str, where: Callable[[Mapping[str, str]], bool]) -> None:
+        for at, record in list(self._records()):
+            if column in record and where(record):
+                self.rows[at][self.columns.index(column)] = quoted(cell)
+
     def _place(self, at: int) -> str:
         return f"{self.path}, line {at + 1}"
 

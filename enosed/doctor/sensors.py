@@ -12,6 +12,8 @@ from enosed.config import Config, build_driver
 from enosed.core.classifier import check_model
 from enosed.daemon.state import SensorFolder, StateFolder
 from enosed.daemon.supervisor import supervised
+from enosed.datasets.editing import listed
+from enosed.datasets.quality import describe_all
 from enosed.doctor.finding import Finding
 from enosed.errors import EXPECTED
 from enosed.registry import Registry
@@ -93,15 +95,18 @@ def _check_model(name: str, folder: SensorFolder, layout: Layout | None, status:
 def _check_dataset(name: str, folder: SensorFolder) -> Iterator[Finding]:
     subject = f"{name} dataset"
     try:
-        if not (entries := folder.entries()):
-            return
+        folder.entries()
+        found = list(describe_all(listed(folder.dataset)))
     except EXPECTED as error:
         yield Finding("problem", subject, str(error))
         return
-    groups = defaultdict(set)
-    for entry in entries:
-        groups[entry.label].add(entry.group)
-    yield Finding("ok", subject, f"Recordings: {len(entries)}. Labels: {len(groups)}.")
+    groups, usable = defaultdict(set), [each for each in found if each.usable]
+    for each in usable:
+        groups[each.label].add(each.group)
+    if found:
+        yield Finding("ok", subject, f"Usable recordings: {len(usable)}. Labels: {len(groups)}.")
+    for label, problem in {each.label: each.problem for each in found if each.label not in groups}.items():
+        yield Finding("note", f"{name} {label}", f"No recording of it is usable: {problem}.")
     if once := [label for label, seen in groups.items() if len(seen) == 1]:
         yield Finding(
             "note", subject, f"Record these on another day too, so that they can be checked: {', '.join(once)}."

@@ -5,7 +5,7 @@ import random
 from functools import partial
 
 from enosed.bus import DaemonAPI, DaemonEvent, StatusChange
-from enosed.core.events import AirChange, PhaseChange, Verdict
+from enosed.core.events import AirChange, Odour, PhaseChange, Verdict
 from enosed.homeassistant.commands import CommandHandler
 from enosed.homeassistant.device import Device
 from enosed.homeassistant.state import MqttState
@@ -57,7 +57,7 @@ class Bridge:
 
     def _on_event(self, event: DaemonEvent) -> None:
         match event:
-            case PhaseChange() | AirChange() | Verdict():
+            case PhaseChange() | AirChange() | Odour() | Verdict():
                 if not (device := self._device(event.source)).online:
                     device.refresh(self._daemon.status(event.source))
                 device.event(event)

@@ -19,6 +19,8 @@ from enosed.validation import explain
 MAX_BYTES = 4096
 RATE, BURST = 5, 50
 WORDS = ("label", "category", "freshness")
+IN_PLACE = "record_in_place"
+"""A button of its own for `record`."""
 
 _OBJECT = TypeAdapter(dict[str, Any])
 
@@ -58,6 +60,8 @@ class CommandHandler:
         if command == "form":
             self._fill(sensor, form, arguments)
             return
+        if command == IN_PLACE:
+            command, arguments = "record", arguments | {"guided": False}
         with suppress(*EXPECTED):  # the daemon reports a refusal itself, as a notice
             await self._daemon.execute(command, arguments | {"sensor": sensor}, remote=True)
 
@@ -76,13 +80,13 @@ class CommandHandler:
 
 def _pressed(command: str, form: Form) -> dict[str, Any]:
     """A button has no arguments of its own, and takes them from the form."""
-    if command not in ("record", "correct"):
+    if command not in ("record", IN_PLACE, "correct"):
         return {}
     if not form.label:
         raise BadInput("Type a word into Teach label first, such as coffee, or air for clean air.")
     fields = ("label",) if form.label == labels.AIR else WORDS  # the last food's words may still be in the form
     arguments: dict[str, Any] = {field: text for field, text in form if field in fields and text}
-    return arguments | {"seconds": form.seconds} if command == "record" and form.seconds else arguments
+    return arguments if command == "correct" else arguments | {"guided": True, "seconds": form.seconds or None}
 
 
 def _parse(payload: bytes) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 
-from enosed.core.events import AirChange, Event, PhaseChange, Verdict
+from enosed.core.events import AirChange, Event, Odour, PhaseChange, Verdict
 from enosed.homeassistant import discovery, payloads
 from enosed.homeassistant.payloads import Payload
 from enosed.homeassistant.state import Form, MqttState
@@ -27,6 +27,7 @@ class Device:
         self._ticks_since_discovery = 0
         self._phase: PhaseChange | None = None
         self._air: AirChange | None = None
+        self._odour: Odour | None = None
         self._alerted: Verdict | None = None
         self._notice: Notice | None = None
         self._counters: Mapping[str, int] = {}
@@ -50,6 +51,8 @@ class Device:
         self._send(self._phase or PhaseChange(name, time, status.phase, status.warmup))
         if self._air or status.air_changed:
             self._send(self._air or AirChange(name, time, status.air_changed))
+        if status.odour is not None:
+            self._send(self._odour or Odour(name, time, status.odour, status.odour_rising))
         if status.verdict:
             self.event(status.verdict)
 
@@ -59,6 +62,8 @@ class Device:
             self._phase = event
         elif isinstance(event, AirChange):
             self._air = event
+        elif isinstance(event, Odour):
+            self._odour = event
         elif event is not self._alerted:
             delivered = partial(setattr, self, "_alerted", event)
             self._outbox.put(self.topics("smell"), payloads.smell(event), expiring=True, delivered=delivered)
@@ -70,7 +75,7 @@ class Device:
     def refresh(self, status: SensorStatus, *, values: bool = False) -> None:
         """Send what has changed. `offline` goes before the state and `online` after it, so nothing old looks live."""
         if not status.online:
-            self._phase = self._air = None
+            self._phase = self._air = self._odour = None
         if not self._outbox.is_open:
             return
         values |= self._describe(status) or status.online != self._online

@@ -74,6 +74,9 @@ class _Entities:
             "ambiguous": self._flag("state", "ambiguous", "Ambiguous", icon="mdi:scale-balance"),
             "unknown": self._flag("state", "unknown", "Unknown smell", icon="mdi:help-circle-outline"),
             "air_changed": self._flag("state", "air_changed", "Air changed", icon="mdi:weather-windy"),
+            "odour": self._sensor("state", "odour", "Odour strength", icon="mdi:gauge", state_class="measurement")
+            | {"suggested_display_precision": 2},
+            "odour_rising": self._flag("state", "odour_rising", "Odour rising", icon="mdi:trending-up"),
             "phase": self._sensor("state", "phase", "Phase", icon="mdi:wave", device_class="enum", options=list(Phase)),
             "verdict": self._event("smell", "Verdict", payloads.SMELL_EVENTS, icon="mdi:scent"),
         }
@@ -114,7 +117,9 @@ class _Entities:
     def sensing_controls(self) -> dict[str, Payload]:
         return {
             "record": self._button("record", "Record", "record-rec"),
+            "record_in_place": self._button("record_in_place", "Record in place", "fridge-outline"),
             "correct": self._button("correct", "Correct last verdict", "pencil-outline"),
+            "reset_odour": self._button("reset_odour", "Reset odour", "restore") | _CONFIG,
             "reset_baseline": self._button("reset_baseline", "Reset baseline", "air-filter") | _CONFIG,
         }
 

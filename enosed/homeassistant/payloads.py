@@ -31,6 +31,8 @@ def state(status: SensorStatus) -> Payload:
     return {
         "phase": status.phase,
         "air_changed": status.air_changed,
+        "odour": status.odour,
+        "odour_rising": status.odour_rising,
         **(_words(verdict) if verdict else LabelPath()._asdict()),
         "ambiguous": bool(verdict and verdict.ambiguous),
         "unknown": bool(verdict and verdict.unknown),

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-RETAINED = ("availability", "phase", "air", "state", "status", "values")
+RETAINED = ("availability", "phase", "air", "odour", "state", "status", "values")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """A dataset's rows, each with its recording."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +10,7 @@ from enose_models.fitting.folds import Progress
 from enose_models.taxonomy import ClassPath
 from enosed.core.preprocess import is_usable
 from enosed.datasets import Entry
+from enosed.datasets.dataset import digest_of
 from enosed.errors import BadInput
 
 
@@ -26,14 +26,9 @@ class Example:
     def smell(self) -> ClassPath:
         return (self.entry.category, self.entry.label, self.entry.freshness)
 
-    @property
-    def in_place(self) -> bool:
-        """Whether the manifest says that the smell was there from the first reading to the last."""
-        return self.entry.extra.get("in_place", "").casefold() in ("yes", "true", "1")
-
 
 def make_example(entry: Entry, recording: Recording) -> Example:
-    digest = hashlib.sha256(recording.times.tobytes() + recording.values.tobytes()).hexdigest()[:16]
+    digest = digest_of(recording)
     usable = is_usable(recording.values).sum(axis=0) * 2 > len(recording)
     if not usable.all():
         columns = tuple(name for name, keep in zip(recording.layout.columns, usable, strict=True) if keep)

@@ -46,7 +46,7 @@ def leave_out(examples: Sequence[Example], kept: Sequence[Example], why: str, no
     """Note those that are not kept. Raises if a label would go with them."""
     if dropped := set(examples) - set(kept):
         _keep_labels(examples, kept, f"has {why}. Record it again")
-        notes.append(f"Left out, having {why}: {names(dropped)}.")
+        notes.append(f"Left out, having {why}: {names(dropped)}. Record them again.")
 
 
 def _keep_labels(before: Sequence[Example], after: Sequence[Example], trouble: str) -> None:
@@ -143,4 +143,4 @@ def _span(recordings: Sequence[Recording], name: str) -> tuple[float, float] | N
 
 def names(examples: Collection[Example]) -> str:
     more = f" and {len(examples) - 3} more" if len(examples) > 3 else ""
-    return ", ".join(sorted(example.entry.name for example in examples)[:3]) + more
+    return ", ".join(sorted(f"{each.entry.label} ({each.entry.name})" for each in examples)[:3]) + more

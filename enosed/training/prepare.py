@@ -91,6 +91,8 @@ def _long_enough(
     settled = [each for each in usable if len(traces[each].times) >= params.FIRST_FRAMES]
     if len(usable) / 2 <= len(settled) < len(usable):  # with nothing better, single readings are learnt all the same
         notes.append(f"Left out, being too short to settle: {input_spec.names(set(usable) - set(settled))}.")
+        if lost := {each.entry.label for each in usable} - {each.entry.label for each in settled}:
+            notes.append(f"The model does not know {', '.join(sorted(lost))}. Record that again, and for longer.")
         usable = settled
     return {each: segments[each] for each in usable}
 

@@ -11,11 +11,10 @@ from enose_models.taxonomy import AIR
 from enosed.core import params
 from enosed.core.classifier import FeatureExtractor
 from enosed.core.detector import Motion, size
+from enosed.core.params import LEAST_RESPONSE
 from enosed.core.segmenter import Break, Segmenter
 from enosed.training.examples import Example
 
-LEAST_RESPONSE = 0.1
-"""A smaller change of level may be the air's own."""
 CLEAN_SHARE, ARRIVED_SHARE, PRESENT_SHARE = 0.1, 0.3, 0.5
 """Of the response: up to where the air is clean, where the smell has arrived, and down to where it is still there."""
 LEAST_DURATION = 0.05
@@ -98,7 +97,7 @@ def segment(traces: dict[Example, Trace], lag: float) -> dict[Example, Segmented
     So the air before it is learnt only where most of the dataset has one. Where only a whole label has one,
     that air is left out.
     """
-    open_to_it = [each for each in traces if not (each.entry.stretch or each.in_place)]
+    open_to_it = [each for each in traces if not (each.entry.stretch or each.entry.says("in_place"))]
     exposures = {each: _exposure(traces[each]) for each in open_to_it if each.entry.label != AIR}
     changes = {each: _change_of_air(traces[each]) for each in open_to_it}
     presented, changing = (sum(map(bool, each.values())) >= USUAL * len(each) for each in (exposures, changes))
@@ -108,14 +107,26 @@ def segment(traces: dict[Example, Trace], lag: float) -> dict[Example, Segmented
         frames = np.arange(len(trace.times))
         if each.entry.stretch:
             start, end = each.entry.stretch
-            start = _response_time(trace, start, lag)
-            found[each] = Segmented(frames[(trace.times >= start) & (trace.times < end)])
+            smell = frames[(trace.times >= _response_time(trace, start, lag)) & (trace.times < end)]
+            found[each] = _with_air(trace, smell, start) if each.entry.says("air_before") else Segmented(smell)
         elif (exposure := exposures.get(each)) and (presented or each.entry.label not in mixed):
             found[each] = exposure if presented else Segmented(exposure.smell)
         else:
             first = changes.get(each, 0) if changing else 0
             found[each] = Segmented(frames[first or min(params.FIRST_FRAMES, len(frames)) - 1 :])
     return found
+
+
+def _with_air(trace: Trace, smell: Ints, start: float) -> Segmented:
+    """The air is all that is like the frames just before the stretch, also after the purge."""
+    before = trace.levels[trace.times <= start][-params.LEAD_IN :]
+    if not len(before) or not len(smell):
+        return Segmented(smell)
+    distance, frames = size(trace.levels - np.median(before, axis=0)), np.arange(len(trace.times))
+    clean = distance < CLEAN_SHARE * distance[smell].max()
+    outside = (trace.times <= start) | ((frames > smell[-1]) & trace.settled)
+    arrived = distance[smell] > ARRIVED_SHARE * distance[smell].max()
+    return Segmented(smell[arrived], frames[clean & outside & (trace.motion == Motion.STEADY)])
 
 
 def _change_of_air(trace: Trace) -> int:

@@ -52,7 +52,7 @@ def test_a_running_daemon_takes_models_and_recordings(tmp_path, models):
         assert str(damaged) in enosed("models", "activate", "tape", damaged, "-c", config, status=2).stderr
         wait_until(lambda: (daemon.status()["verdict"] or {}).get("label") == "coffee")
         done = enosed("record", "tape", "coffee", "--seconds", 5, "--group", "jar 1", "-c", config)
-        assert done.stdout == "Recorded coffee: 6 readings in 5 s.\n"
+        assert done.stdout.startswith("Recorded coffee: 5 s from")
         told = enosed("status", "-c", config).stdout
     assert "tape (replay): stable" in told and "coffee: 1" in told
     assert [entry.group for entry in load_dataset(tmp_path / DATASET).entries] == ["jar 1"]

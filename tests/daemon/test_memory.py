@@ -3,6 +3,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from enose_drivers.errors import BadFile
@@ -110,3 +111,21 @@ async def test_the_first_version_of_the_state_opens(tmp_path):
     [entry] = load_dataset(nose.folder.dataset).entries
     assert (entry.label, entry.category, entry.freshness, entry.group) == ("milk", "drink", "sour", "2027-01-02")
     assert read_recording(entry.path).values[:, 0].tolist() == [411.0, 498.0, 530.5]
+
+
+@pytest.mark.parametrize("emptied", [False, True])
+async def test_the_slow_features_resume_after_a_restart_in_the_same_smell(tmp_path, models, emptied):
+    bench = Bench()
+    bench.present("coffee", -100)
+    whole = bench.record(3000)
+    readings = list(replace(whole, times=whole.times * 10, values=whole.values * np.linspace(1, 2, 3000)[:, None]))
+    async with open_nose(tmp_path) as nose:
+        await nose.activate(models[0])
+        await nose.play(readings[:2950])
+    before = nose.daemon.sensor("nose").pipeline.ageing.channels["IMS_abs2"]
+    async with open_nose(tmp_path) as nose:
+        after = sniff("air", seconds=30) if emptied else readings[2950:]
+        await nose.play([readings[0]._replace(time=-1.0, warmup=60.0), *after])
+        _, arrived, *averages = nose.daemon.sensor("nose").pipeline.ageing.channels["IMS_abs2"]
+    assert min(before[2:]) > 0.2
+    assert [arrived, *averages] == pytest.approx(before[1:], rel=0.05) if not emptied else max(averages) < 0.01

@@ -105,20 +105,16 @@ async def test_a_job_outlives_its_client(nose):
     async with connected(nose, {"command": "record", "sensor": "nose", "label": "coffee", "seconds": 50}) as reader:
         await reader.readline()
     await nose.play(COFFEE)
-    assert "51 readings" in (await nose.finish()).message
+    assert "coffee: 50 s" in (await nose.finish()).message
 
 
-@pytest.mark.parametrize(
-    ("guided", "before", "after"), [(True, 0.0, 0.0), (None, 1800.0, 0.0), (None, None, 1800.0)], ids=str
-)
-async def test_a_recording_that_would_need_its_client_ends_with_it(nose, guided, before, after):
-    if before is not None:
-        await nose.play([COFFEE[0]._replace(warmup=before)])
-    async with connected(nose, {"command": "record", "sensor": "nose", "label": "tea", "guided": guided}) as reader:
+@pytest.mark.parametrize("warmup", [0.0, 1800.0])
+async def test_a_guided_recording_waits_with_its_client_and_ends_with_it(nose, warmup):
+    await nose.play([COFFEE[0]._replace(warmup=warmup)])
+    async with connected(nose, {"command": "record", "sensor": "nose", "label": "tea", "guided": True}) as reader:
         await reader.readline()
-        recorder = nose.daemon.sensor("nose").jobs["recording"]
-    await until(lambda: recorder._unattended)
-    await nose.play([COFFEE[1]._replace(warmup=after), *COFFEE[2:]])
+        await nose.play([COFFEE[1]._replace(warmup=warmup)])
+        assert not nose.daemon.sensor("nose").jobs["recording"].stopping.is_set()
     assert (await nose.finish()).kind == "stopped" and nose.status.taught == {}
 
 

@@ -64,9 +64,9 @@ async def test_pressing_train_shows_progress_and_ends_with_the_model_at_work(nos
     assert list(nose.folder.scratch.iterdir()) == []
 
 
-async def test_a_correction_goes_from_the_ring_buffer_into_the_next_model(nose, models):
+async def test_a_correction_goes_from_the_history_into_the_next_model(nose, models):
     teach(nose.folder.dataset, ["coffee", "vanilla"])
-    with pytest.raises(Failure, match="no verdict"):
+    with pytest.raises(Failure, match="smelt nothing"):
         await nose.do("correct", label="coffee")
     await nose.activate(models[0])
     await nose.play(sniff({"coffee": 0.8, "grape": 0.2}))

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from enose_drivers.files import read_recording
 from enose_drivers.reading import Layout, Recording
 from enosed import labels
-from enosed.datasets import Addition, add_recordings, load_dataset, withdraw_recording
+from enosed.datasets import Addition, add_recordings, editing, load_dataset
 from enosed.errors import BadInput
 
 MANIFEST = "path,label,category,group\nfruit/a.csv,Banana,fruit,Mon\nfruit/b.csv,banana ,Fruit,mon\nc.csv,AIR,,\n"
@@ -110,6 +110,6 @@ def test_writers_at_once_lose_nothing(tmp_path):
 
 def test_a_withdrawn_recording_keeps_its_file(tmp_path):
     first, second = add_recordings(tmp_path, [Addition(recording(n), "tea") for n in (1, 2)])
-    withdraw_recording(tmp_path, first.entry)
+    editing.remove(tmp_path, [first.entry.id])
     assert load_dataset(tmp_path).entries == (second.entry,)
     assert first.entry.path.exists()

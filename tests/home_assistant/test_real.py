@@ -2,6 +2,7 @@
 
 import pytest
 
+from enose_drivers.sim.fridge import Fridge
 from support.broker import until
 from support.kitchen import CARD, nose
 
@@ -19,6 +20,34 @@ def test_a_day_in_a_kitchen(kitchen):
         part(kitchen, kitchen.ha)
         assert kitchen.ha.complaints() == [], part.__name__
     assert "Traceback" not in kitchen.log.read_text()
+
+
+def test_a_new_owner_teaches_a_slow_bme688_and_is_warned_of_a_rot(kitchen):
+    def warned():
+        return ha.entity("automation.the_fridge_smells_off")["attributes"]["last_triggered"]
+
+    ha, foods = kitchen.ha, ("coffee", "banana", "steak")
+    kitchen.air = Fridge(1, cold=False, lags=(600, 300))
+    kitchen.let_pass(300)
+    ha.wait(nose("sensor", "recordings"), "0")
+    for food in foods:
+        kitchen.record(food, label=food)
+    kitchen.train()
+    for food in foods:
+        kitchen.purge(2400)
+        kitchen.present(food, 900)
+        ha.wait(LABEL, food)
+    strength, rising = nose("sensor", "odour_strength"), nose("binary_sensor", "odour_rising")
+    ha.wait(strength, lambda state: float(state) > 0.7)
+    assert ha.entity(strength)["attributes"]["state_class"] == "measurement" and not warned()
+    kitchen.air.empty(kitchen.now)
+    kitchen.air.put("chicken", kitchen.now, ageing=15)
+    kitchen.let_pass(14 * 3600, every=10)
+    ha.wait(rising, "on")
+    until(warned, "the automation")
+    kitchen.press("reset_odour")
+    ha.wait(rising, "off")
+    assert ha.complaints() == [] and "Traceback" not in kitchen.log.read_text()
 
 
 def appear(kitchen, ha):
@@ -50,9 +79,6 @@ def teach(kitchen, ha):
 
 
 def recognise(kitchen, ha):
-    def warned():
-        return ha.entity("automation.the_fridge_smells_off")["attributes"]["last_triggered"]
-
     kitchen.present("vanilla")
     ha.wait(LABEL, VANILLA)
     ha.wait(FRESHNESS, "fresh")
@@ -60,12 +86,10 @@ def recognise(kitchen, ha):
     assert ha.entity(LABEL)["attributes"]["probabilities"][VANILLA] > 0.5
     assert VANILLA in ha.entity(LABEL)["attributes"]["votes"].values()
     assert ha.entity(nose("event", "verdict"))["attributes"]["label"] == VANILLA
-    assert not warned()
     kitchen.purge()
     ha.wait(LABEL, lambda state: state in ("unknown", "air"))
     kitchen.present("coffee")
     ha.wait(LABEL, COFFEE)
-    until(warned, "the automation")
 
 
 def stay_quiet(kitchen, ha):

@@ -24,11 +24,16 @@ async def send(broker, heard, stage):
 async def test_buttons_take_their_words_from_the_form(send, heard, stage):
     send("form", {"label": " a/b ", "freshness": "{{ x }}", "category": "x", "seconds": 30.0})
     send("form", {"category": ""})
-    for button in ("record", "correct", "train"):
+    for button in ("record", "record_in_place", "correct", "train"):
         send(button)
-    await until(lambda: len(stage.commands) == 3)
+    await until(lambda: len(stage.commands) == 4)
     words = {"sensor": "fridge", "label": "a/b", "freshness": "{{ x }}"}
-    assert stage.commands == [("record", words | {"seconds": 30}), ("correct", words), ("train", {"sensor": "fridge"})]
+    assert stage.commands == [
+        ("record", words | {"seconds": 30, "guided": True}),
+        ("record", words | {"seconds": 30, "guided": False}),
+        ("correct", words),
+        ("train", {"sensor": "fridge"}),
+    ]
     await hear(heard, f"{FRIDGE}/status", form={"label": "a/b", "category": "", "freshness": "{{ x }}", "seconds": 30})
 
 
@@ -37,7 +42,7 @@ async def test_clean_air_does_not_inherit_the_last_foods_words(send, stage):
     send("form", {"label": "Air"})
     send("record")
     await until(lambda: stage.commands)
-    assert stage.commands == [("record", {"label": "air", "sensor": "fridge"})]
+    assert stage.commands == [("record", {"label": "air", "sensor": "fridge", "guided": True, "seconds": None})]
 
 
 async def test_a_reserved_word_empties_its_field_so_that_nothing_is_filed_under_the_old_one(send, heard, stage):

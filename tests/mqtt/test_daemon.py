@@ -33,7 +33,7 @@ def test_a_replay_at_full_speed_publishes_exactly_what_enosed_replay_prints(eith
     printed = [json.loads(line) | {"source": "tape"} for line in lines]
     with either_broker.listen("enosed/#") as heard, running(config):
         heard.wait(f"{TAPE}/status", health="The source has ended.")
-    topics = {f"{TAPE}/{event}" for event in ("phase", "verdict", "air")}
+    topics = {f"{TAPE}/{event}" for event in ("phase", "verdict", "air", "odour")}
     assert [each.payload for each in heard.messages if each.topic in topics] == printed
     assert {"coffee", "vanilla"} <= {event.get("label") for event in printed}
 

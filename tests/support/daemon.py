@@ -7,8 +7,10 @@ import itertools
 import signal
 import subprocess
 from contextlib import asynccontextmanager, contextmanager
+from datetime import datetime
 from pathlib import Path
 
+from enose_drivers.bosch.profiles import DEFAULT_PROFILE
 from enose_drivers.clock import Clock
 from enose_drivers.driver import Driver
 from enose_drivers.files import write_recording
@@ -55,12 +57,16 @@ def teach(dataset, scents, days=3):
 class VirtualClock(Clock):
     """Jumps to the next sleeper's time whenever the loop has run out of other work."""
 
-    def __init__(self):
+    def __init__(self, start="2027-01-02 08:00"):
         super().__init__()
         self._now, self._sleepers, self._order = 0.0, [], itertools.count()
+        self.wall = datetime.fromisoformat(start).timestamp()
 
     def now(self):
         return self._now
+
+    def epoch(self):
+        return self.wall
 
     async def sleep(self, seconds):
         alarm = asyncio.get_running_loop().create_future()
@@ -150,6 +156,29 @@ class Nose:
 
     async def do(self, command, **arguments):
         return await self.daemon.execute(command, {"sensor": "nose", **arguments})
+
+    async def live(self, readings):
+        """Play them at their own pace, on a `VirtualClock`."""
+        clock = self.daemon.clock
+        for reading in readings:
+            await clock.advance(max(reading.time - clock.now(), 0))
+            await self.play([reading])
+
+    async def teach(self, air, label, food=None, delay=20, **sample):
+        """Do as a guided recording says, in the simulated `air`. Returns the notice."""
+        clock, seen = self.daemon.clock, set()
+        await self.do("record", label=label, guided=True)
+        while (progress := self.status.recording) and progress.step != "Saving":
+            if (step := progress.step.split()[0]) == "Put" and step not in seen:
+                air.put(food or label, clock.now() + delay, ageing=0, **sample)
+            elif step == "Take" and step not in seen:
+                air.empty(clock.now() + delay)
+            seen.add(step)
+            await self.smell(air, 11)
+        return await self.finish()
+
+    async def smell(self, air, seconds):
+        await self.live(air.record(seconds, self.daemon.clock.now() + DEFAULT_PROFILE.seconds))
 
     async def finish(self):
         return await finish(self.daemon.sensor("nose"))

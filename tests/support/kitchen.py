@@ -9,6 +9,7 @@ from pathlib import Path
 import yaml
 
 from enose_drivers.sim.scents import Bench
+from enosed.daemon.client import DaemonClient
 from support.broker import until
 from support.command import ENOSED
 from support.home_assistant import HomeAssistant
@@ -27,7 +28,7 @@ class Kitchen:
         self.ha = HomeAssistant(folder / "ha", broker.port, yaml.dump({"automation": [AUTOMATION]}), integrations)
         self.config, self.log = folder / "config.toml", folder / "enosed.log"
         self.daemon = None
-        self._bench, self._now = Bench(1), 0
+        self.air, self.now = Bench(1), 0
         self._exit = ExitStack()
 
     def __enter__(self):
@@ -70,20 +71,28 @@ class Kitchen:
         yield
         until(lambda: self.node.payloads("homeassistant/status").count("online") > births, "Home Assistant's birth")
 
-    def let_pass(self, seconds):
-        """The node publishes that many seconds of readings at once."""
-        for reading in self._bench.record(seconds, self._now):
+    def let_pass(self, seconds, every=1):
+        """The node publishes that many seconds of readings at once, and the daemon takes them."""
+        count, readings = self._status().readings, list(self.air.record(seconds, self.now))[::every] if seconds else []
+        for reading in readings:
             values = dict(zip(reading.layout.columns, reading.values.tolist(), strict=True))
             self.node.publish("fridge/readings", {"time": reading.time, **values, "temperature": 4.2, "humidity": 71})
-        self._now += seconds
+        self.now += seconds
+        until(lambda: self._status().readings == count + len(readings), "the readings to arrive")
+
+    def _status(self):
+        return DaemonClient(self.config.with_name("state")).status().sensors["fridge"]
 
     def present(self, scent, seconds=60):
-        self._bench.present(scent, self._now)
+        if isinstance(self.air, Bench):
+            self.air.present(scent, self.now)
+        else:
+            self.air.put(scent, self.now, ageing=0, strength=3)
         self.let_pass(seconds)
 
-    def purge(self):
-        self._bench.purge(self._now)
-        self.let_pass(200)
+    def purge(self, seconds=200):
+        (self.air.purge if isinstance(self.air, Bench) else self.air.empty)(self.now)
+        self.let_pass(seconds)
 
     def press(self, button):
         self.ha.wait(nose("button", button), lambda state: state not in (None, "unavailable"))
@@ -95,17 +104,19 @@ class Kitchen:
             self.ha.wait(nose("text", f"teach_{field}"), word)
 
     def record(self, scent, **words):
-        """Clean air, then the scent, under the typed words."""
-        count = int(self.ha.state(nose("sensor", "recordings")))
+        """Press Record, and do as Activity says."""
+        count, activity = int(self.ha.state(nose("sensor", "recordings"))), nose("sensor", "activity")
         self.type(**words)
-        self.ha.call("set_value", nose("number", "recording_length"), value=100)
-        self.ha.wait(nose("number", "recording_length"), "100")
         self.press("record")
-        self.ha.wait(nose("sensor", "activity"), lambda state: state != "idle")
-        self.let_pass(40)
-        self.present(scent, 70)
+        self.ha.wait(activity, lambda state: state != "idle")
+        for word, act in (("Put", lambda: self.present(scent, 0)), ("Take", lambda: self.purge(0)), ("Saving", None)):
+            while (progress := self._status().recording) and not progress.step.startswith(word):
+                self.let_pass(22)
+            if act:
+                self.ha.wait(activity, lambda state, word=word: state.startswith(word))
+                act()
         self.ha.wait(nose("sensor", "recordings"), str(count + 1))
-        self.ha.wait(nose("sensor", "activity"), "idle")
+        self.ha.wait(activity, "idle")
         self.purge()
 
     def train(self):

@@ -51,9 +51,13 @@ class _Food:
 
 
 class Fridge:
-    """The same seed and the same events give the same values. With `cold=False` it is a quiet room."""
+    """The same seed and the same events give the same values. With `cold=False` it is a quiet room.
 
-    def __init__(self, seed: int = 0, cold: bool = True) -> None:
+    `lags` are the time constants, in seconds, with which a food's vapour comes and goes.
+    """
+
+    def __init__(self, seed: int = 0, cold: bool = True, lags: tuple[float, float] = (40, 70)) -> None:
+        self._lags = lags
         self._random = np.random.default_rng(seed)
         self._cold = cold
         self._noise = Noise(self._random, 4)
@@ -100,6 +104,13 @@ class Fridge:
         for day in range(math.ceil(days)):
             for hour in self._random.uniform(7, 22, per_day):
                 self.open_door(day * DAY + hour * 3600, self._random.uniform(5, 40))
+
+    def shop(self, days: int, every: int = 1, kept: float = 2.0) -> None:
+        """Buy a food or so a day, at one go `every` few days, and eat each within `kept` days."""
+        for day in range(0, days, every):
+            time = day * DAY + self._random.uniform(9, 19) * 3600
+            for food in self._random.choice([*FOODS], self._random.integers(every - 1, 2 * every + 1)):
+                self.put(food, time, time + self._random.uniform(0.3, kept) * DAY)
 
     def cycles(
         self,
@@ -164,10 +175,10 @@ class Fridge:
     def _vapour(self, times: Floats, basis: Floats) -> Floats:
         vapour = np.zeros_like(times)
         for food in self._foods:
-            if felt := _felt(times, food.start, food.end + 2000):
+            if felt := _felt(times, food.start, food.end + max(2000, 20 * self._lags[1])):
                 rot = 6 * np.minimum(food.days(times[felt], self._leaps) / 7, 1.5) ** 2
                 smell = 2 * np.exp(food.fresh @ basis) + rot * np.exp(food.rotten @ basis)
-                vapour[felt] += food.strength * smell * pulse(times[felt], food.start, food.end, 40, 70)
+                vapour[felt] += food.strength * smell * pulse(times[felt], food.start, food.end, *self._lags)
         return vapour
 
 

@@ -1,0 +1,1 @@
+"""Every sensor's past readings and events."""
