@@ -210,7 +210,7 @@ async def test_a_really_full_disk_harms_nothing_finished(small_disk, models):
     async with open_nose(small_disk) as nose:
         await nose.do("record", label="coffee", seconds=20)
         await nose.play(coffee[100:])
-        assert "No space" in (await nose.finish()).message
+        assert "disk is full" in (await nose.finish()).message
         with pytest.raises(OSError, match="No space"):
             await nose.do("rollback")
         assert (nose.status.verdict.model, nose.status.verdict.answer.label) == (active, "coffee")
