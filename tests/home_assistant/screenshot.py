@@ -34,7 +34,7 @@ DRAW = '''config => {
 }'''
 with sync_playwright() as playwright:
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-    page = browser.new_page(viewport=dict(width=1150, height=1400))
+    page = browser.new_page(viewport=dict(width=1150, height=1700))
     page.route(lambda address: not address.startswith(url), lambda route: route.abort())
     page.add_init_script(f"localStorage.hassTokens = {json.dumps(json.dumps(tokens))}")
     page.add_init_script("localStorage.dockedSidebar = JSON.stringify('always_hidden')")
@@ -42,7 +42,7 @@ with sync_playwright() as playwright:
     page.get_by_text("Held-out score").first.wait_for()
     page.wait_for_load_state("networkidle")
     page.wait_for_timeout(3000)
-    page.screenshot(path=picture, clip=dict(x=0, y=0, width=770, height=1348))
+    page.screenshot(path=picture, clip=dict(x=0, y=0, width=770, height=1545))
     page.evaluate(DRAW, json.loads(card))
     page.locator("#drawn").get_by_text("Last result").first.wait_for()
     assert page.locator("#drawn hui-warning, #drawn hui-error-card").count() == 0
