@@ -77,7 +77,7 @@ class MqttClient:
         # From here on `_in_time` keeps the time. Before Python 3.12, aiomqtt's way can swallow a cancellation.
         self._mqtt.timeout = math.inf
         self._lost = asyncio.ensure_future(anext(self._mqtt.messages))
-        self._lost.add_done_callback(_disregard)
+        self._lost.add_done_callback(disregard)
 
     def _abandon(self, attempt: asyncio.Task[Any]) -> None:
         """aiomqtt leaves the line open where the broker never answered."""
@@ -201,7 +201,7 @@ def _handing_to(receiver: Receiver) -> type[asyncio.Queue[aiomqtt.Message]]:
     return Handover
 
 
-def _disregard(future: asyncio.Future[Any]) -> None:
+def disregard(future: asyncio.Future[Any]) -> None:
     """Keeps asyncio from logging an error that nobody was waiting for."""
     if not future.cancelled():
         future.exception()

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from enosed.errors import Failure
-from enosed.mqtt.client import MqttClient
+from enosed.mqtt.client import MqttClient, disregard
 
 MAX_WAITING = 20_000
 BATCH = 50
@@ -35,6 +35,7 @@ class Outbox:
         self._waiting: deque[_Message] = deque()
         self._news = asyncio.Event()
         self._acknowledged = -math.inf
+        self._sending: asyncio.Future[list[None]] | None = None
 
     def __len__(self) -> int:
         return len(self._waiting)
@@ -45,6 +46,8 @@ class Outbox:
     def close(self) -> None:
         self.is_open = False
         self._waiting.clear()
+        if self._sending:
+            self._sending.cancel()
 
     def put(
         self,
@@ -73,13 +76,18 @@ class Outbox:
             raise Failure(f"The broker fell {MAX_WAITING} messages behind, and they were dropped.")
 
     async def send_batch(self, client: MqttClient) -> None:
+        """If it is cancelled, as at a stop, the batch goes on, and the next call waits for it."""
+        if self._sending and not self._sending.done():
+            await asyncio.wait([self._sending])
         # A stalled broker would find a verdict in its socket hours later, and pass it on as new.
         expiring = any(each.expires < math.inf for each in islice(self._waiting, BATCH))
         if expiring and time.monotonic() - self._acknowledged > TRUSTED_FOR:
             await client.ping()
         batch = [self._waiting.popleft() for _ in range(min(BATCH, len(self._waiting)))]
         batch = [each for each in batch if each.expires > time.monotonic()]
-        await asyncio.gather(*(client.publish(each.topic, each.payload, each.retain) for each in batch))
+        self._sending = asyncio.gather(*(client.publish(each.topic, each.payload, each.retain) for each in batch))
+        self._sending.add_done_callback(disregard)
+        await asyncio.shield(self._sending)
         self._acknowledged = time.monotonic()
         for each in batch:
             if each.delivered:

@@ -116,7 +116,7 @@ async def test_days_of_smells_and_faults_leave_it_as_small_as_it_began(tmp_path,
         assert daemon.healthy
     structlog.reset_defaults()
     early, middle, late = marks
-    assert late["blocks"] - middle["blocks"] < 300, marks
+    assert late["blocks"] - middle["blocks"] < 1000, marks  # the brief run has 2,000 readings in that time
     assert late["tasks"] <= early["tasks"] + 1 and late["handles"] <= early["handles"], marks
     assert late["threads"] <= early["threads"] + 3 and late["bytes"] <= early["bytes"] + 100_000, marks
     assert late["lines"] - middle["lines"] <= 1.5 * early["lines"] and late["lines"] < 400 * days, marks

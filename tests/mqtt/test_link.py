@@ -42,15 +42,22 @@ async def test_state_goes_before_online_and_offline_before_state(broker, heard, 
     assert story == ["offline", None, "stable", "online", "stable", "offline", None]
 
 
-async def test_a_clean_stop_sends_what_waits_and_leaves_no_verdict_retained(either_broker, stage):
+@pytest.mark.parametrize("turns", range(5))
+async def test_a_clean_stop_sends_what_waits_and_leaves_no_verdict_retained(either_broker, stage, turns):
+    async def tell():
+        for _ in range(turns):  # of the loop, so that the stop meets the batch at each stage
+            await asyncio.sleep(0)
+        return burst(stage, 3)
+
     with either_broker.listen("enosed/#") as heard:
         async with stage.linked(either_broker.port):
             await hear(heard, f"{NODE}/availability", "online")
-            told = burst(stage, 3)
+            await asyncio.to_thread(heard.catch_up)
+            telling = asyncio.create_task(tell())
         await hear(heard, f"{NODE}/availability", "offline")
         await hear(heard, f"{FRIDGE}/availability", "offline")
         await hear(heard, f"{FRIDGE}/state", label=None)
-    assert events(heard) == told
+    assert events(heard) == await telling
     retained = either_broker.retained("enosed/#")
     assert retained[f"{NODE}/availability"] == retained[f"{FRIDGE}/availability"] == "offline"
     assert "smell 2" not in str(retained)
