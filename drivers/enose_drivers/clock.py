@@ -32,6 +32,6 @@ class Clock:
         time.sleep(max(seconds, 0.0) / self.speed)
 
 
-def timestamp() -> str:
-    """The wall clock, which only ever labels things."""
-    return datetime.now().astimezone().isoformat(timespec="seconds")
+def timestamp(unix: float | None = None, timespec: str = "seconds") -> str:
+    """The wall clock, which only ever labels things. By default it is now."""
+    return datetime.fromtimestamp(time.time() if unix is None else unix).astimezone().isoformat(timespec=timespec)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import click
 import numpy as np
 
+from enose_drivers.clock import timestamp
 from enose_drivers.files import RecordingWriter
 from enose_drivers.reading import Layout, Reading
 from enosed.cli.dispatch import ask, run_command
@@ -14,7 +15,7 @@ from enosed.cli.options import label_options, sensor_options
 from enosed.cli.output import echo
 from enosed.config import Config
 from enosed.errors import BadInput
-from enosed.history.pieces import STAMPS, Piece, iso, on_one_clock
+from enosed.history.pieces import STAMPS, Piece, on_one_clock
 from enosed.status import HistoryReply
 
 _TIME = "8:30, '2027-01-02 8:30', 'yesterday 20:00', or an age such as 90s or 2h."
@@ -34,7 +35,7 @@ def history(config: Config, sensor: str, start: str | None, end: str | None, eve
     if not events:
         return _print(pieces, first.layout)
     for arrived, event in (each for piece in pieces for each in piece.events):
-        click.echo(json.dumps(event | {"at": iso(arrived)}))
+        click.echo(json.dumps(event | {"at": timestamp(arrived)}))
     return None
 
 
@@ -60,7 +61,7 @@ def _print(pieces: Iterator[Piece], layout: Layout) -> None:
                 continue
             if writer is None:
                 writer = RecordingWriter(
-                    sys.stdout, layout, start=iso(arrived), warmup=warmup if 0 < warmup < np.inf else 0
+                    sys.stdout, layout, start=timestamp(arrived), warmup=warmup if 0 < warmup < np.inf else 0
                 )
                 origin = time
             warm = warmup == 0

@@ -37,6 +37,12 @@ def size(change: Floats) -> Floats:
     return largest
 
 
+def rms(change: Floats) -> Floats:
+    """The root mean square over all channels, which is an odour's strength."""
+    root: Floats = np.sqrt(np.vecdot(change, change) / change.shape[-1])
+    return root
+
+
 @dataclass(frozen=True)
 class Metric:
     """Turns readings into levels, whose differences are relative changes.

@@ -8,7 +8,7 @@ import numpy as np
 from enose_drivers.reading import Floats, Layout, Recording
 from enosed.core import params
 from enosed.core.baseline import Baseline
-from enosed.core.detector import Metric, Observation, size
+from enosed.core.detector import Metric, Observation, rms, size
 from enosed.core.segmenter import Block, Break, Segmenter
 
 
@@ -51,7 +51,7 @@ def find_exposures(recording: Recording, baseline: Mapping[str, float] | None) -
     metric, least = frames[-1].seen.metric, _least_response(recording)
     levels = metric.level(np.array([frame.values for frame in frames]))
     away = levels - (np.median(levels[: params.LEAD_IN], axis=0) if home is None else metric.level(home))
-    height = metric.polarity * away.mean(axis=1) if metric.polarity else np.sqrt(np.square(away).mean(axis=1))
+    height = metric.polarity * away.mean(axis=1) if metric.polarity else rms(away)
     found = []
     for trough, peak, fall in _peaks(height.tolist(), least):
         floor = height[trough] if trough is not None else height[peak:fall].min() if fall else height[peak]

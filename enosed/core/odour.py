@@ -7,12 +7,13 @@ crept up is the build-up, of which only as much is forgiven as a sensor drifts.
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import exp, inf, sqrt
+from math import exp, inf
 
 import numpy as np
 
 from enose_drivers.reading import Floats, Layout, zero_scale
 from enosed.core import params
+from enosed.core.detector import rms
 
 _WINDOWS = np.arange(params.ODOUR_MEDIANS + 1)[:, None] + np.arange(params.ODOUR_MEDIANS)
 
@@ -24,11 +25,6 @@ class OdourState:
     channels: dict[str, list[float | None]]
     """Each one's usual value, build-up, scale, and the latest medians."""
     strong_for: float
-    rising: bool
-
-
-def _rms(change: Floats) -> float:
-    return sqrt(change.dot(change) / len(change))
 
 
 def _median(rows: Sequence[Floats]) -> Floats:
@@ -42,12 +38,11 @@ class OdourMonitor:
         self._channels, self._polarity = layout.gas, layout.polarity
         self.strength: float | None = None
         """As it was last reported."""
-        self._time = -inf
         self.reset()
         if state and state.channels.keys() == set(layout.gas):
             self._usual, self._built, self._scale, *medians = np.array([*map(state.channels.get, layout.gas)], float).T
             self._medians.extend(medians)
-            self._strong_for, self.rising = state.strong_for, state.rising
+            self._strong_for = state.strong_for
 
     def reset(self) -> None:
         """The next minutes' air is the usual air."""
@@ -58,7 +53,11 @@ class OdourMonitor:
         self._samples: list[Floats] = []
         self._medians: deque[Floats] = deque(maxlen=2 * params.ODOUR_MEDIANS)
         self._seconds = self._strong_for = 0.0
-        self.rising, self.strength, self._time = False, None, -inf
+        self.strength, self._time = None, -inf
+
+    @property
+    def rising(self) -> bool:
+        return self._strong_for >= params.RISING_SECONDS
 
     @property
     def state(self) -> OdourState | None:
@@ -66,7 +65,7 @@ class OdourMonitor:
             return None
         rows = np.array([self._usual, self._built, self._scale, *self._medians]).T
         channels = dict(zip(self._channels, np.where(np.isnan(rows), np.array(None), rows).tolist(), strict=True))
-        return OdourState(channels, self._strong_for, self.rising)
+        return OdourState(channels, self._strong_for)
 
     def is_due(self, time: float) -> bool:
         return not 0 <= time - self._time < params.ODOUR_SAMPLE
@@ -85,7 +84,7 @@ class OdourMonitor:
         if self._seconds >= params.ODOUR_STEP:
             self._step(self._seconds)
             self._samples, self._seconds = [], 0.0
-        strength, before = _rms(self._change(_median(self._latest), self._usual)), self.strength
+        strength, before = float(rms(self._change(_median(self._latest), self._usual))), self.strength
         if before is None or self.rising != was_rising or abs(strength - before) > params.NOTICEABLE * (1 + before):
             self.strength = round(strength, 2)
             return True
@@ -103,18 +102,17 @@ class OdourMonitor:
         air, moves = smooth[-1], self._change(smooth[1:], smooth[:-1])
         move, built = moves[len(moves) // 2], self._built
         # The median of a rippling signal begins to move before a step, and ends after it.
-        if np.square(moves).mean(axis=1).max() < (params.FASTEST_CREEP * seconds) ** 2:
+        if rms(moves).max() < params.FASTEST_CREEP * seconds:
             self._built = built + move
         elif (against := move.dot(built)) < 0:
-            self._built = built * exp(params.TAKEN_OUT * against / (len(move) * _rms(built)))
+            self._built = built * exp(params.TAKEN_OUT * against / (len(move) * rms(built)))
         if self._polarity:
             self._built[self._polarity * self._built < 0] = 0
         self._usual = np.where(np.isnan(self._usual), air, self._usual)
         away = self._change(air, self._usual)
         standing = self._built.clip(np.minimum(away, 0), np.maximum(away, 0))
-        strong = _rms(standing) > (params.ODOUR_GONE if self.rising else params.ODOUR_RISING)
+        strong = rms(standing) > (params.ODOUR_GONE if self.rising else params.ODOUR_RISING)
         self._strong_for = self._strong_for + min(seconds, params.RISING_SECONDS / 2) if strong else 0.0
-        self.rising = self._strong_for >= params.RISING_SECONDS
 
         habit = 1 - exp(-seconds / params.HABIT_SECONDS)
         drift = 0.0 if self.rising else 1 - exp(-seconds / params.DRIFT_MEMORY)

@@ -5,7 +5,7 @@ what the model decided.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from math import inf, isfinite
+from math import isfinite
 
 import numpy as np
 
@@ -49,8 +49,6 @@ class Pipeline:
         self.source, self.layout, self._min_confidence = source, layout, min_confidence
         self.verdict: Verdict | None = None
         """The last one emitted, until it lapses."""
-        self.confirmed = -inf
-        """The last time at which a steady signal bore that verdict out."""
         self.air_changed = False
         self.odour = OdourMonitor(layout)
         self._ageing: Ageing | None = None
@@ -250,8 +248,6 @@ class Pipeline:
                 return
             reason = "the air is near the baseline, but not like the clean air that was taught"
             decision = decision._replace(answered=0, unknown=False, reason=reason)
-        if seen.motion is Motion.STEADY or self.verdict is None:
-            self.confirmed = time
         news = decision.tally.leaf, decision.answered, decision.unknown
         if self.verdict is None or news != self._emitted:
             settled = seen.motion is Motion.STEADY and not seen.timed_out

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
+from enose_drivers.clock import timestamp
 from enose_drivers.reading import Recording
 from enosed.datasets import Addition, Entry, add_recordings, editing
 from enosed.datasets.dataset import SKIP
 from enosed.datasets.quality import LIKE_AIR, Assessor, Quality
 from enosed.history.periods import duration, in_words
-from enosed.history.pieces import Excerpt, iso
+from enosed.history.pieces import Excerpt
 from enosed.status import NoticeKind
 
 MAX_VALUES = 1_000_000
@@ -66,7 +67,7 @@ def file_excerpt(dataset: Path, labelling: Labelling, excerpt: Excerpt, baseline
     quality = Assessor(recording).assess(labelling.label, labelling.stretch)
     arrived = (excerpt.take(*labelling.stretch) if labelling.stretch else excerpt).arrived
     period = float(arrived[0]), float(arrived[-1])
-    extra = {"period": "/".join(iso(each, "microseconds") for each in period)}
+    extra = {"period": "/".join(timestamp(each, "microseconds") for each in period)}
     extra |= {SKIP: LIKE_AIR} if quality.problem == LIKE_AIR else {}
     entry = add_recordings(dataset, [labelling.addition(recording, **extra)])[0].entry
     others = [] if quality.problem else [each for each in editing.listed(dataset) if each.id != entry.id]

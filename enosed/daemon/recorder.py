@@ -1,8 +1,6 @@
 """Recording a labelled sample: it leads the user, and notes which stretch of the history holds the smell."""
 
-import asyncio
 import math
-from contextlib import suppress
 
 from enose_drivers.reading import Reading, Recording
 from enosed.bus import DaemonEvent, NewReading
@@ -13,7 +11,7 @@ from enosed.daemon.sensor import Sensor
 from enosed.daemon.spool import Spool, Unfinished
 from enosed.errors import Failure, describe
 from enosed.status import WARMING, NoticeKind
-from enosed.tasks import on_disk
+from enosed.tasks import on_disk, wait_at_most
 
 FLUSH_EVERY = 5.0
 """Real seconds: the most that a power cut costs."""
@@ -75,7 +73,7 @@ class Recorder(Job):
             self.stopping.set()
 
     async def work(self) -> tuple[NoticeKind, str]:
-        sensor, filed = self.sensor, None
+        sensor = self.sensor
         try:
             with sensor.bus.subscribed(self._on_event, sensor.name):
                 self._check_online()
@@ -103,9 +101,7 @@ class Recorder(Job):
 
     async def _until_the_end(self) -> None:
         while not self.stopping.is_set():
-            with suppress(TimeoutError):
-                async with asyncio.timeout(FLUSH_EVERY):
-                    await self.stopping.wait()
+            await wait_at_most(FLUSH_EVERY, self.stopping)
             if self._paused_since is not None and self._clock.now() - self._paused_since > self._timeout:
                 self._end(self.sensor.problem or f"the sensor had to warm up{' again' if self._last else ''}")
             await self._flush()

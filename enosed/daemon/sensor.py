@@ -274,9 +274,10 @@ class Sensor:
         live = self.pipeline if self.reading else None
         if live is None:
             await self.forget_air()
-        elif not live.reset_baseline():
+        elif live.reset_baseline():
+            await self._save()
+        else:
             raise Failure(f"{self.name} is still warming up, so the baseline is unchanged. Try again once it is warm.")
-        await self._save()
         return live is not None
 
     async def reset_odour(self) -> None:

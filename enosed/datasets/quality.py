@@ -11,7 +11,7 @@ from enose_drivers.files import read_recording
 from enose_drivers.reading import Recording
 from enosed import labels
 from enosed.core import params
-from enosed.core.detector import size
+from enosed.core.detector import rms, size
 from enosed.core.exposures import frames_of, segmenter_for
 from enosed.datasets.dataset import SKIP, Entry, is_skipped
 from enosed.errors import INPUT_ERRORS
@@ -47,7 +47,7 @@ class Assessor:
         airs = [air for air in (np.median(before, axis=0) if before else None, self._home) if air is not None]
         changes = [levels - metric.level(air) for air in airs]
         weak = [bool(np.quantile(size(change), 0.9) < params.LEAST_RESPONSE) for change in changes]
-        strengths = [np.quantile(np.sqrt(np.square(change).mean(axis=1)), 0.9) for change in changes]
+        strengths = [np.quantile(rms(change), 0.9) for change in changes]
         if all(weak) and self._home is None:  # it may have been there all along
             return Quality(seconds, None, None)
         strength = strengths[0 if all(weak) else weak.index(False)]

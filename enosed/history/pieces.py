@@ -1,11 +1,11 @@
 """What is read from the history, and how it becomes a recording."""
 
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from enose_drivers.clock import timestamp
 from enose_drivers.reading import Floats, Layout, Recording
 
 STAMPS = 3
@@ -40,12 +40,8 @@ class Excerpt(NamedTuple):
         """By the recording's own times."""
         whole, kept = self.recording, (self.recording.times >= start) & (self.recording.times <= end)
         arrived = self.arrived[kept]
-        began = iso(arrived[0]) if len(arrived) else None
+        began = timestamp(arrived[0]) if len(arrived) else None
         return Excerpt(Recording(whole.layout, whole.times[kept], whole.values[kept], began), arrived)
-
-
-def iso(unix: float, timespec: str = "seconds") -> str:
-    return datetime.fromtimestamp(unix).astimezone().isoformat(timespec=timespec)
 
 
 def on_one_clock(pieces: Iterable[Piece]) -> Iterator[Piece]:
@@ -69,4 +65,4 @@ def excerpt(pieces: Iterable[Piece]) -> Excerpt | None:
     rows = np.concatenate([piece.rows for piece in joined[first:]])
     if not len(rows := rows[rows[:, 2] == 0]):
         return None
-    return Excerpt(Recording(layout, rows[:, 1], rows[:, STAMPS:], iso(rows[0, 0])), rows[:, 0])
+    return Excerpt(Recording(layout, rows[:, 1], rows[:, STAMPS:], timestamp(rows[0, 0])), rows[:, 0])

@@ -16,7 +16,7 @@ from enose_drivers.reading import Reading
 from enosed.core.events import Event
 from enosed.errors import EXPECTED, Failure, describe
 from enosed.history.store import Batch, Run, Store
-from enosed.tasks import on_disk
+from enosed.tasks import on_disk, wait_at_most
 
 WRITE_EVERY = 60.0
 """Real seconds: what a power cut costs."""
@@ -77,9 +77,7 @@ class History:
     async def run(self) -> None:
         """Until cancelled."""
         while True:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(WRITE_EVERY):
-                    await self._due.wait()
+            await wait_at_most(WRITE_EVERY, self._due)
             await self.try_flush()
 
     async def try_flush(self) -> None:

@@ -3,14 +3,13 @@
 import asyncio
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 
 import aiomqtt
 
 from enosed.errors import EXPECTED
 from enosed.mqtt.client import NO_RETAIN, connect, refusal
 from enosed.mqtt.settings import MqttSettings
-from enosed.tasks import first_of
+from enosed.tasks import first_of, wait_at_most
 
 ECHO_WITHIN = 5.0
 
@@ -36,8 +35,7 @@ async def check_broker(settings: MqttSettings, node: str, sources: Sequence[str]
             refused = await client.subscribe([*echoes, *wanted], qos=1)
             for topic in echoes:
                 await client.publish(topic, "{}")
-            with suppress(TimeoutError):
-                await asyncio.wait_for(all_heard.wait(), ECHO_WITHIN)
+            await wait_at_most(ECHO_WITHIN, all_heard)
             problems = [refusal(topic) for topic in wanted if topic in refused]
             for place in (place for topic, place in echoes.items() if topic in unheard):
                 problems.append(

@@ -14,6 +14,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from enosed.mqtt.client import MqttClient
 from enosed.mqtt.subscriptions import Subscriptions
+from enosed.tasks import wait_at_most
 
 ANSWER_WITHIN = 0.3
 """Seconds to wait before publishing anything. A later answer counts as well."""
@@ -42,15 +43,13 @@ class Claim:
         self._lost.clear()
         self._vacant.clear()
         await self._say(client)
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._lost.wait(), ANSWER_WITHIN if self.problem is None else 10 * ANSWER_WITHIN)
+        await wait_at_most(ANSWER_WITHIN if self.problem is None else 10 * ANSWER_WITHIN, self._lost)
         if not self._lost.is_set():
             self.problem = None
         return self.problem is None
 
     async def stand_by(self) -> None:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._vacant.wait(), ASK_AGAIN_AFTER)
+        await wait_at_most(ASK_AGAIN_AFTER, self._vacant)
 
     async def defend(self, client: MqttClient) -> None:
         """Answer later daemons, and return if there is an earlier one."""

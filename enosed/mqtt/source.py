@@ -4,7 +4,6 @@ import asyncio
 import math
 from collections import deque
 from collections.abc import AsyncGenerator
-from contextlib import suppress
 from itertools import pairwise
 
 from enose_drivers.driver import Context, Driver
@@ -17,6 +16,7 @@ from enosed.mqtt.decoder import MessageDecoder
 from enosed.mqtt.settings import MqttSettings, MqttSourceSettings
 from enosed.mqtt.subscriptions import Subscriptions
 from enosed.mqtt.token_bucket import TokenBucket
+from enosed.tasks import wait_at_most
 
 RATE, BURST = 100, 5000
 EXAMPLE = '{"gas": 51234, "temperature": 21.5}'
@@ -90,9 +90,7 @@ class MqttSource(Driver):
                 raise DeviceError(reason)
             self._arrived.clear()
             wait = min(gatherer.due, deadline if deadline > clock.now() else math.inf) - clock.now()
-            with suppress(TimeoutError):
-                async with asyncio.timeout(min(wait, LOOK_EVERY) / clock.speed):
-                    await self._arrived.wait()
+            await wait_at_most(min(wait, LOOK_EVERY) / clock.speed, self._arrived)
 
     def _why_silent(self, refused: bool) -> str:
         topic = self._settings.topic

@@ -7,11 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from enosed.bus import DaemonAPI
 from enosed.daemon.sensor import Sensor
-from enosed.status import (
-    BrokerStatus,
-    NoticeKind,
-    Reply,
-)
+from enosed.status import BrokerStatus, NoticeKind, Reply
 
 
 class Host(DaemonAPI, Protocol):

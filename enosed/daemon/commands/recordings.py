@@ -18,11 +18,7 @@ from enosed.datasets.dataset import digest_of
 from enosed.datasets.manifest import NAME
 from enosed.datasets.quality import describe_all
 from enosed.errors import EXPECTED, BadInput
-from enosed.status import (
-    NoticeKind,
-    RecordingsReply,
-    Reply,
-)
+from enosed.status import NoticeKind, RecordingsReply, Reply
 from enosed.tasks import on_disk
 from enosed.validation import suggest
 
@@ -101,17 +97,21 @@ async def after_edit(
     if changed and await sensor.end_job("training"):
         said += " The training under way was stopped."
     outcome = await unlearn(sensor, changed, roll_back)
-    left = await on_disk(sensor.folder.entries)
-    if outcome == "learnt" and left:
-        sensor.announce(kind, said)
-        sensor.start_job(Trainer(sensor, daemon.training_lock, gated=False, preface=said))
-        return Reply(message=f"{said} Training.", job="training")
     if outcome == "learnt":
+        if await on_disk(sensor.folder.entries):
+            return retrain(daemon, sensor, kind, said, gated=False)
         await sensor.deactivate()
         said += " No model is active now."
     elif outcome and sensor.model:
         said += f" Model {sensor.model.id}, from before it, is active again."
     return done(sensor, kind, said)
+
+
+def retrain(daemon: Host, sensor: Sensor, kind: NoticeKind, said: str, gated: bool) -> Reply:
+    """What was done is told at once, and again with the training's ending."""
+    sensor.announce(kind, said)
+    sensor.start_job(Trainer(sensor, daemon.training_lock, gated=gated, preface=said))
+    return Reply(message=f"{said} Training.", job="training")
 
 
 async def unlearn(
@@ -120,9 +120,11 @@ async def unlearn(
     """None if the active model never learnt them. It rolls back if the model before lacks nothing else."""
     if not sensor.model or not (gone := await on_disk(_digests, entries) & _learnt(sensor.model)):
         return None
+    if not roll_back:
+        return "learnt"
     with suppress(*EXPECTED):
         before = _learnt(await on_disk(lambda: sensor.registry.load(sensor.registry.previous())))
-        if roll_back and sensor.model and before == _learnt(sensor.model) - gone:
+        if sensor.model and before == _learnt(sensor.model) - gone:
             await sensor.activate(None)
             return "rolled back"
     return "learnt"

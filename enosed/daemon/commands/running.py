@@ -7,13 +7,7 @@ from enosed.daemon.sensor import Sensor
 from enosed.errors import Failure
 from enosed.history.periods import period
 from enosed.history.store import Store
-from enosed.status import (
-    Batch,
-    HistoryReply,
-    JobKind,
-    Reply,
-    StatusReply,
-)
+from enosed.status import Batch, HistoryReply, JobKind, Reply, StatusReply
 from enosed.tasks import on_disk
 
 PAGE_VALUES = 100_000

@@ -7,7 +7,7 @@ from pydantic import Field
 from enosed import labels
 from enosed.daemon import stretches
 from enosed.daemon.commands.base import Host, Period, SensorCommand, done
-from enosed.daemon.commands.recordings import after_edit, unlearn
+from enosed.daemon.commands.recordings import after_edit, retrain, unlearn
 from enosed.daemon.filing import Labelling, file_excerpt
 from enosed.daemon.recorder import Recorder
 from enosed.daemon.sampling import SamplingProtocol
@@ -15,9 +15,7 @@ from enosed.daemon.sensor import Sensor
 from enosed.daemon.trainer import Trainer
 from enosed.errors import Failure
 from enosed.history.periods import period
-from enosed.status import (
-    Reply,
-)
+from enosed.status import Reply
 from enosed.tasks import on_disk
 
 MAX_SECONDS = 86400.0
@@ -79,9 +77,7 @@ class Correct(Labelled):
         gated = await unlearn(sensor, filed.replaced) != "learnt" and (
             not isinstance(stopped, Trainer) or stopped.gated
         )
-        sensor.announce(filed.kind, said)
-        sensor.start_job(Trainer(sensor, daemon.training_lock, gated=gated, preface=said))
-        return Reply(message=f"{said} Training.", job="training")
+        return retrain(daemon, sensor, filed.kind, said, gated)
 
 
 class Train(SensorCommand):

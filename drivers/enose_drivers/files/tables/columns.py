@@ -106,7 +106,7 @@ def _fill_roles(columns: list[Column], grid: Grid) -> None:
         for column in having("chip"):
             column.role = "sensor"
     for role in _ONE_EACH:
-        # TextColumn before codes, and the plain name before its kin.
+        # Words before codes, and the plain name before its kin.
         ranked = sorted(having(role), key=lambda column: (not grid.is_text(column.at), squash(column.title) != role))
         for column in ranked[1:]:
             column.role = "other"
